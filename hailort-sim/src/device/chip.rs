@@ -1,0 +1,181 @@
+//! What all of a device's connections share.
+
+use std::fs::File;
+use std::io::Write;
+use std::net::TcpStream;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use crate::wire::Message;
+use crate::wire::control::{self, Callback, Level, Notify, Packet, notification};
+use crate::{Notification, Script, ScriptedLoad, ScriptedReply, TraceEvent};
+
+/// How long a second model waits for the KV cache before it is refused.
+const CACHE_WAIT: Duration = Duration::from_secs(5);
+
+#[derive(Debug)]
+pub(crate) struct Chip {
+    pub script: Script,
+    started: Instant,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    stopped: bool,
+    /// The group of each claim on the device.
+    claims: Vec<String>,
+    cache_taken: bool,
+    replies: usize,
+    loads: usize,
+    subscribers: Vec<(u32, Option<Callback>, Weak<TcpStream>)>,
+    trace: Vec<TraceEvent>,
+    trace_file: Option<File>,
+}
+
+impl Chip {
+    pub fn new(script: Script, trace_file: Option<File>) -> Self {
+        let state = Mutex::new(State {
+            trace_file,
+            ..State::default()
+        });
+        Self {
+            script,
+            started: Instant::now(),
+            state,
+            changed: Condvar::new(),
+        }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn stop(&self) {
+        self.state().stopped = true;
+        self.changed.notify_all();
+    }
+
+    /// Sleeps, but not past the simulator's end.
+    pub fn work_for(&self, time: Duration) {
+        if !time.is_zero() {
+            drop(
+                self.changed
+                    .wait_timeout_while(self.state(), time, |state| !state.stopped),
+            );
+        }
+    }
+
+    pub fn record(&self, event: TraceEvent) {
+        let mut state = self.state();
+        match &mut state.trace_file {
+            Some(file) => {
+                let line = serde_json::to_string(&event).expect("an event is plain data") + "\n";
+                if let Err(error) = file.write_all(line.as_bytes()) {
+                    eprintln!("hailort-sim: cannot write the trace: {error}");
+                }
+            }
+            None => state.trace.push(event),
+        }
+    }
+
+    pub fn trace(&self) -> Vec<TraceEvent> {
+        self.state().trace.clone()
+    }
+
+    /// Programs share the device only if they all name the same group.
+    pub fn claim(&self, group: &str) -> bool {
+        let mut state = self.state();
+        let free = self.started.elapsed() >= Duration::from_millis(self.script.busy_ms)
+            && state
+                .claims
+                .iter()
+                .all(|held| held == group && group != "UNIQUE");
+        if free {
+            state.claims.push(group.into());
+        }
+        free
+    }
+
+    pub fn end_claim(&self) {
+        self.state().claims.pop();
+    }
+
+    pub fn acquire_cache(&self) -> bool {
+        let taken = |state: &mut State| state.cache_taken && !state.stopped;
+        let waited = self
+            .changed
+            .wait_timeout_while(self.state(), CACHE_WAIT, taken);
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        !std::mem::replace(&mut state.cache_taken, true)
+    }
+
+    pub fn free_cache(&self) {
+        self.state().cache_taken = false;
+        self.changed.notify_all();
+    }
+
+    pub fn next_reply(&self) -> Option<&ScriptedReply> {
+        next_of(&self.script.replies, &mut self.state().replies)
+    }
+
+    pub fn next_load(&self) -> ScriptedLoad {
+        next_of(&self.script.loads, &mut self.state().loads)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    pub fn subscribe(&self, id: u32, callback: Option<Callback>, stream: &Arc<TcpStream>) {
+        self.unsubscribe(id, stream);
+        self.state()
+            .subscribers
+            .push((id, callback, Arc::downgrade(stream)));
+    }
+
+    pub fn unsubscribe(&self, id: u32, stream: &Arc<TcpStream>) {
+        self.state().subscribers.retain(|(wanted, _, open)| {
+            open.upgrade()
+                .is_some_and(|open| *wanted != id || !Arc::ptr_eq(&open, stream))
+        });
+    }
+
+    pub fn notify(&self, kind: Notification) {
+        let mut body = control::Notification::default();
+        let level = |value| Some(Level { value });
+        match kind {
+            Notification::Crc => body.id = notification::CRC,
+            Notification::Temperature => {
+                (body.id, body.temperature) = (notification::TEMPERATURE, level(2));
+            }
+            Notification::Overcurrent => {
+                (body.id, body.overcurrent) = (notification::OVERCURRENT, level(1));
+            }
+            Notification::Throttling => {
+                (body.id, body.throttling) = (notification::THROTTLING, level(1));
+            }
+        }
+        for (id, callback, stream) in &self.state().subscribers {
+            if let Some(stream) = stream.upgrade().filter(|_| *id == body.id) {
+                let notify = Notify {
+                    callback: callback.clone(),
+                    notification: Some(body.clone()),
+                };
+                // The id must not be that of a request which is waiting for its reply.
+                let (id, action) = (u32::MAX, control::action::NOTIFY);
+                let _ = Packet {
+                    id,
+                    action,
+                    status: 0,
+                    body: notify.encode_to_vec(),
+                }
+                .write(&*stream);
+            }
+        }
+    }
+}
+
+fn next_of<'a, T>(items: &'a [T], used: &mut usize) -> Option<&'a T> {
+    *used += 1;
+    items.get(*used - 1).or(items.last())
+}

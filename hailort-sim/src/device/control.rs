@@ -1,0 +1,109 @@
+//! Serves a control connection.
+
+use std::io;
+use std::net::TcpStream;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Chip;
+use crate::TraceEvent;
+use crate::wire::control::*;
+use crate::wire::{Message, status};
+
+/// libhailort can lose a reply that arrives before it has begun to wait for one.
+const REPLY_DELAY: Duration = Duration::from_millis(2);
+const HAILO_10H: u32 = 6;
+
+pub(crate) fn serve_control(chip: &Chip, stream: &Arc<TcpStream>) {
+    let mut claimed = false;
+    let mut serve = || -> io::Result<()> {
+        loop {
+            let request = Packet::read(&**stream)?;
+            let (status, body) = answer(chip, stream, &request, &mut claimed)?;
+            std::thread::sleep(REPLY_DELAY);
+            Packet {
+                status,
+                body,
+                ..request
+            }
+            .write(&**stream)?;
+        }
+    };
+    let _ = serve();
+    if claimed {
+        chip.record(TraceEvent::Lost);
+        chip.end_claim();
+    }
+}
+
+fn answer(
+    chip: &Chip,
+    stream: &Arc<TcpStream>,
+    request: &Packet,
+    claimed: &mut bool,
+) -> io::Result<(u32, Vec<u8>)> {
+    let handle = HandleMessage {
+        handle: Some(Handle { id: 1 }),
+    }
+    .encode_to_vec();
+    let body = match request.action {
+        action::OPEN => {
+            let group = request.decode::<Open>()?.params.unwrap_or_default().group;
+            if *claimed || !chip.claim(&group) {
+                return Ok((status::DEVICE_IN_USE, Vec::new()));
+            }
+            *claimed = true;
+            chip.record(TraceEvent::Open);
+            handle
+        }
+        action::CLOSE => {
+            if std::mem::take(claimed) {
+                chip.record(TraceEvent::Close);
+                chip.end_claim();
+            }
+            Vec::new()
+        }
+        action::ATTACH => handle,
+        action::DETACH => Vec::new(),
+        action::IDENTIFY => {
+            let identity = Identity {
+                firmware: Some(Firmware {
+                    major: 5,
+                    minor: 3,
+                    revision: 0,
+                }),
+                board: "Simulated Hailo-10H".into(),
+                architecture: HAILO_10H,
+            };
+            IdentifyReply {
+                identity: Some(identity),
+            }
+            .encode_to_vec()
+        }
+        action::TEMPERATURE => TemperatureReply {
+            first: 45.0,
+            second: 46.5,
+            samples: 1,
+        }
+        .encode_to_vec(),
+        action::ARCHITECTURE => ArchitectureReply {
+            architecture: HAILO_10H,
+        }
+        .encode_to_vec(),
+        action::SUBSCRIBE => {
+            let Subscribe {
+                notification,
+                callback,
+                ..
+            } = request.decode()?;
+            chip.subscribe(notification, callback, stream);
+            Vec::new()
+        }
+        action::UNSUBSCRIBE => {
+            chip.unsubscribe(request.decode::<Subscribe>()?.notification, stream);
+            Vec::new()
+        }
+        _ => return Ok((status::NOT_IMPLEMENTED, Vec::new())),
+    };
+    Ok((status::SUCCESS, body))
+}

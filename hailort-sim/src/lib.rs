@@ -1,0 +1,34 @@
+//! A simulated Hailo-10H for LLM and VLM programs.
+//!
+//! libhailort talks TCP to a device whose id is an IP address. This crate serves HailoRT 5.3's
+//! protocol on one 127.x address, so the real library, or a stand-in for it, runs with no
+//! hardware. No neural network runs: replies come from a [`Script`], and a
+//! [trace](Simulator::trace) says what the device received.
+//!
+//! The simulator keeps the device's quirks, because a kinder one would hide bugs: the context
+//! overflows in silence, a rejected frame spoils later requests, end tokens arrive as text, and
+//! `<think>` in a prompt rolls the context back.
+//!
+//! ```
+//! let simulator = hailort_sim::Simulator::start(Default::default())?;
+//! assert!(simulator.address().is_loopback());
+//! assert!(simulator.models().join("Qwen2.5-1.5B-Instruct.hef").is_file());
+//! # Ok::<(), hailort_sim::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod device;
+mod error;
+mod models;
+mod script;
+mod server;
+mod trace;
+#[doc(hidden)]
+pub mod wire;
+
+pub use error::Error;
+pub use models::{MODELS, Model};
+pub use script::{Notification, Pace, Script, ScriptedLoad, ScriptedReply, Then, Token};
+pub use server::{Config, Simulator};
+pub use trace::{Prompt, Sampling, TraceEvent};

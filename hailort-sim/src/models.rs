@@ -1,0 +1,156 @@
+//! The published models, as far as a program on the host can tell them apart.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::wire::genai::HEF_HEADER_LEN;
+
+/// A model that Hailo publishes for the Hailo-10H, with Hailo's own timings for it.
+#[derive(Debug)]
+pub struct Model {
+    /// The HEF's file name, without the extension.
+    pub name: &'static str,
+    /// The published time to load.
+    pub load: Duration,
+    /// The published time to the first token, for a prompt of one prefill chunk.
+    pub first_token: Duration,
+    /// The published decoding speed.
+    pub tokens_per_second: f64,
+    pub(crate) family: &'static Family,
+    pub(crate) vision: Option<Vision>,
+    pub(crate) lora: Option<&'static str>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Family {
+    pub template: &'static str,
+    /// The first is the one that the model ends a reply with.
+    pub end_tokens: &'static [&'static str],
+    /// Whether the HEF names `<think>` and `</think>` as its reasoning tokens.
+    pub reasons: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Vision {
+    pub width: u32,
+    pub height: u32,
+    /// Whether it takes several frames, and video.
+    pub many_frames: bool,
+}
+
+const CHATML_ENDS: &[&str] = &["<|im_end|>", "<|endoftext|>"];
+const QWEN2: Family = Family {
+    template: include_str!("templates/chatml.jinja"),
+    end_tokens: CHATML_ENDS,
+    reasons: false,
+};
+const QWEN2_5: Family = Family {
+    template: include_str!("templates/chatml_tools.jinja"),
+    ..QWEN2
+};
+const QWEN3: Family = Family {
+    template: concat!(
+        include_str!("templates/chatml_tools.jinja"),
+        include_str!("templates/thinking_switch.jinja")
+    ),
+    end_tokens: CHATML_ENDS,
+    reasons: true,
+};
+const LLAMA: Family = Family {
+    template: include_str!("templates/llama.jinja"),
+    end_tokens: &["<|eot_id|>", "<|eom_id|>", "<|end_of_text|>"],
+    reasons: false,
+};
+const DEEPSEEK: Family = Family {
+    template: include_str!("templates/deepseek.jinja"),
+    end_tokens: &["<｜end▁of▁sentence｜>"],
+    reasons: true,
+};
+
+const fn llm(name: &'static str, family: &'static Family, ms: [u64; 2], speed: f64) -> Model {
+    Model {
+        name,
+        load: Duration::from_millis(ms[0]),
+        first_token: Duration::from_millis(ms[1]),
+        tokens_per_second: speed,
+        family,
+        vision: None,
+        lora: None,
+    }
+}
+
+/// Every model that the simulator can load. The timings are those of hailo_model_zoo_genai.
+pub static MODELS: &[Model] = &[
+    llm("Qwen2.5-1.5B-Instruct", &QWEN2_5, [5170, 370], 7.35),
+    llm("Qwen2.5-Coder-1.5B-Instruct", &QWEN2_5, [4750, 320], 8.13),
+    llm("Qwen2-1.5B-Instruct", &QWEN2, [3660, 320], 8.06),
+    Model {
+        lora: Some("huggingface_lora_adapter"),
+        ..llm(
+            "Qwen2-1.5B-Instruct-Function-Calling-v1",
+            &QWEN2_5,
+            [7590, 400],
+            6.69,
+        )
+    },
+    llm("Qwen3-1.7B-Instruct", &QWEN3, [6750, 620], 4.78),
+    llm("Llama3.2-1B-Instruct", &LLAMA, [3470, 350], 9.89),
+    llm("Llama3.2-3B-Instruct", &LLAMA, [12610, 1470], 2.67),
+    llm(
+        "DeepSeek-R1-Distill-Qwen-1.5B",
+        &DEEPSEEK,
+        [4990, 730],
+        7.96,
+    ),
+    Model {
+        vision: Some(Vision {
+            width: 336,
+            height: 336,
+            many_frames: true,
+        }),
+        ..llm("Qwen2-VL-2B-Instruct", &QWEN2, [7210, 1020], 7.04)
+    },
+    Model {
+        vision: Some(Vision {
+            width: 512,
+            height: 288,
+            many_frames: false,
+        }),
+        ..llm("Qwen3-VL-2B-Instruct", &QWEN2_5, [7020, 1470], 4.74)
+    },
+];
+
+impl Model {
+    /// The hash in this model's HEF. Stored snapshots name it, so it must not change.
+    pub(crate) fn hash(&self) -> u64 {
+        self.name.bytes().fold(0, |hash: u64, byte| {
+            hash.wrapping_mul(31).wrapping_add(byte.into())
+        })
+    }
+
+    /// Finds a model by the hash that libhailort sends, or else by its file's name.
+    pub(crate) fn identify(hash: &str, path: &str) -> Option<&'static Self> {
+        let hash = u64::from_str_radix(hash, 16).map(u64::swap_bytes);
+        let stem = Path::new(path).file_stem().unwrap_or_default();
+        let by_hash = MODELS.iter().find(|model| hash == Ok(model.hash()));
+        by_hash.or_else(|| MODELS.iter().find(|model| stem == model.name))
+    }
+
+    pub(crate) fn path_in(&self, folder: &Path) -> PathBuf {
+        folder.join(format!("{}.hef", self.name))
+    }
+
+    /// A version 3 HEF with no networks, and a line of text in place of weights.
+    pub(crate) fn hef(&self) -> Vec<u8> {
+        let weights = format!(
+            "A simulated {} for hailort-sim. It holds no model.\n",
+            self.name
+        );
+        let mut hef = b"\x01HEF\0\0\0\x03\0\0\0\0".to_vec();
+        hef.extend(self.hash().to_be_bytes());
+        hef.extend((weights.len() as u64).to_be_bytes());
+        hef.resize(HEF_HEADER_LEN, 0);
+        hef.extend(weights.bytes());
+        hef
+    }
+}

@@ -1,0 +1,198 @@
+//! What a simulated device is told to do.
+
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::Deserialize;
+
+use crate::Error;
+
+/// How a simulated device behaves. Every key of its JSON form is optional.
+///
+/// ```
+/// use hailort_sim::{Script, ScriptedReply, Then};
+///
+/// let json: Script = r#"{"replies": [{"tokens": ["Par", "is"], "then": "crc"}]}"#.parse()?;
+/// let mut typed = Script::default();
+/// typed.replies.push(ScriptedReply::tokens(["Par", "is"]).then(Then::Crc));
+/// assert_eq!(json, typed);
+/// # Ok::<(), hailort_sim::Error>(())
+/// ```
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Script {
+    /// How fast the device works.
+    pub pace: Pace,
+    /// The device belongs to someone else for this long after the start.
+    pub busy_ms: u64,
+    /// The context's capacity in tokens, if not 2,048.
+    pub context: Option<u32>,
+    /// One for each generation, in order; the last one repeats. With none, the model says that it
+    /// is simulated and what it received.
+    pub replies: Vec<ScriptedReply>,
+    /// One for each load, in order; the last one repeats.
+    pub loads: Vec<ScriptedLoad>,
+    /// A release takes this long.
+    pub unload_ms: u64,
+    /// Tokenizing takes this long.
+    pub tokenize_ms: u64,
+    /// The tokens that a frame costs, if not 144.
+    pub frame_tokens: Option<u32>,
+    /// A Jinja template that every model carries in place of its own.
+    pub template: Option<String>,
+}
+
+impl Script {
+    /// Reads a script from a JSON file.
+    pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
+        let path = path.as_ref();
+        let named = |reason: String| Error::Script(format!("{}: {reason}", path.display()));
+        let json = std::fs::read_to_string(path).map_err(|error| named(error.to_string()))?;
+        serde_json::from_str(json.trim_start_matches('\u{feff}'))
+            .map_err(|error| named(error.to_string()))
+    }
+}
+
+impl FromStr for Script {
+    type Err = Error;
+
+    fn from_str(json: &str) -> Result<Self, Error> {
+        serde_json::from_str(json).map_err(|error| Error::Script(error.to_string()))
+    }
+}
+
+/// How fast a simulated device works.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Pace {
+    /// It answers at once.
+    #[default]
+    Instant,
+    /// It takes the times that Hailo publishes for the model.
+    Device,
+}
+
+/// One scripted generation. A `&str` converts to a reply of that text.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ScriptedReply {
+    /// The tokens to generate.
+    pub tokens: Vec<Token>,
+    /// Text to generate after `tokens`, cut up by the simulator's tokenizer.
+    pub text: String,
+    /// What follows them.
+    pub then: Then,
+    /// The first token takes this long, whatever the pace.
+    pub first_token_ms: Option<u64>,
+    /// Each later token takes this long, whatever the pace.
+    pub token_ms: Option<u64>,
+    /// A notification to send before the first token.
+    pub notify: Option<Notification>,
+}
+
+impl ScriptedReply {
+    /// A reply of exactly these tokens.
+    pub fn tokens(tokens: impl IntoIterator<Item = impl Into<Token>>) -> Self {
+        Self {
+            tokens: tokens.into_iter().map(Into::into).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Sets what follows the tokens.
+    #[must_use]
+    pub fn then(self, then: Then) -> Self {
+        Self { then, ..self }
+    }
+}
+
+impl From<&str> for ScriptedReply {
+    fn from(text: &str) -> Self {
+        Self {
+            text: text.into(),
+            ..Self::default()
+        }
+    }
+}
+
+/// The bytes of one token, which may be part of a character. In JSON, a string or a list of bytes.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Deserialize)]
+#[serde(from = "Spelling")]
+pub struct Token(pub(crate) Vec<u8>);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a token is a string or a list of bytes")]
+enum Spelling {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl From<Spelling> for Token {
+    fn from(spelling: Spelling) -> Self {
+        match spelling {
+            Spelling::Text(text) => Self(text.into()),
+            Spelling::Bytes(bytes) => Self(bytes),
+        }
+    }
+}
+
+impl From<&str> for Token {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+impl From<&[u8]> for Token {
+    fn from(bytes: &[u8]) -> Self {
+        Self(bytes.into())
+    }
+}
+
+/// What a simulated model does after a scripted reply's tokens.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Then {
+    /// It generates its end token.
+    #[default]
+    End,
+    /// It generates the same tokens again, for ever.
+    Repeat,
+    /// It stops answering.
+    Stall,
+    /// It closes the model's connection.
+    Disconnect,
+    /// It sends a CRC notification, pauses, and then generates the last token for ever.
+    Crc,
+    /// It answers with this `hailo_status`.
+    Status(u32),
+}
+
+/// A health notification that a device can send.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Notification {
+    /// A CRC error in the NN core.
+    Crc,
+    /// The chip is too hot.
+    Temperature,
+    /// The chip draws too much current.
+    Overcurrent,
+    /// The chip has lowered its clock.
+    Throttling,
+}
+
+/// One scripted load.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ScriptedLoad {
+    /// It takes this long, whatever the pace.
+    pub ms: Option<u64>,
+    /// It ends with this `hailo_status`; 0 is success.
+    pub status: u32,
+}

@@ -1,0 +1,86 @@
+//! The record of what a simulated device saw.
+
+use serde::{Deserialize, Serialize};
+
+/// One thing that the device saw. A trace file holds one of these to a line, as JSON.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum TraceEvent {
+    /// A program claimed the device.
+    Open,
+    /// A model was loaded.
+    #[non_exhaustive]
+    Load {
+        /// The model's published name.
+        model: String,
+        /// The LoRA that was asked for, or an empty string.
+        lora: String,
+    },
+    /// A prompt was prefilled.
+    Prompt(Prompt),
+    /// A generation was told to stop.
+    Abort,
+    /// The context was cleared.
+    Clear,
+    /// The context was copied to the host.
+    Save,
+    /// The context was replaced by a saved one.
+    Restore,
+    /// A model was released.
+    Unload,
+    /// A program gave up its claim.
+    Close,
+    /// A connection ended without a release.
+    Lost,
+}
+
+impl TraceEvent {
+    /// The `event` key of the JSON form, such as `"unload"`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Load { .. } => "load",
+            Self::Prompt(_) => "prompt",
+            Self::Abort => "abort",
+            Self::Clear => "clear",
+            Self::Save => "save",
+            Self::Restore => "restore",
+            Self::Unload => "unload",
+            Self::Close => "close",
+            Self::Lost => "lost",
+        }
+    }
+}
+
+/// A prompt, as the device received it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Prompt {
+    /// The text that was sent.
+    pub text: String,
+    /// The tokens that it took, its frames included.
+    pub tokens: usize,
+    /// The byte count of each frame.
+    pub frames: Vec<usize>,
+    /// The mean red, green and blue of each frame.
+    pub colors: Vec<[u8; 3]>,
+    /// All the text that the device now holds.
+    pub context: String,
+    /// The options that came with it.
+    pub sampling: Sampling,
+}
+
+/// A generation's options, under HailoRT's names.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub struct Sampling {
+    pub temperature: f32,
+    pub top_p: f32,
+    pub top_k: u32,
+    pub frequency_penalty: f32,
+    pub max_generated_tokens: u32,
+    pub do_sample: bool,
+    pub seed: u32,
+}

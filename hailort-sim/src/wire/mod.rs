@@ -1,0 +1,40 @@
+//! What HailoRT 5.3 sends to a device over TCP. The simulator speaks one side of it and the
+//! stand-in library the other. Messages declare only the fields that either side uses.
+
+#![allow(missing_docs)]
+
+pub mod control;
+pub mod genai;
+
+pub use prost::Message;
+
+/// The `hailo_status` numbers that the simulator and the stand-in produce.
+pub mod status {
+    pub const SUCCESS: u32 = 0;
+    pub const UNINITIALIZED: u32 = 1;
+    pub const INVALID_ARGUMENT: u32 = 2;
+    pub const TIMEOUT: u32 = 4;
+    pub const INVALID_OPERATION: u32 = 6;
+    pub const NOT_IMPLEMENTED: u32 = 7;
+    pub const INTERNAL_FAILURE: u32 = 8;
+    pub const OPEN_FILE_FAILURE: u32 = 13;
+    pub const FILE_OPERATION_FAILURE: u32 = 14;
+    pub const SHUTDOWN_EVENT_SIGNALED: u32 = 57;
+    pub const COMMUNICATION_CLOSED: u32 = 62;
+    pub const NOT_AVAILABLE: u32 = 65;
+    pub const DEVICE_IN_USE: u32 = 73;
+    pub const RPC_FAILED: u32 = 77;
+    pub const CONNECTION_REFUSED: u32 = 89;
+    pub const HEF_NOT_SUPPORTED: u32 = 92;
+}
+
+/// Declares protobuf messages, one line to a field.
+macro_rules! messages {
+    ($($name:ident { $($field:ident: $type:ty = $tag:literal $($kind:ident)+),* $(,)? })*) => {$(
+        #[derive(Clone, PartialEq, prost::Message)]
+        pub struct $name {
+            $(#[prost($($kind),+, tag = $tag)] pub $field: $type,)*
+        }
+    )*};
+}
+use messages;
