@@ -1,0 +1,156 @@
+// Stand-ins for HailoRT's basic types and its devices, as far as the shim uses them.
+
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "hailort_standin_ffi.hpp"
+
+using hailo_status = int32_t;
+enum : hailo_status { HAILO_SUCCESS = 0, HAILO_NOT_IMPLEMENTED = 7, HAILO_NOT_AVAILABLE = 65 };
+
+enum hailo_notification_id_t : uint32_t {
+    HAILO_NOTIFICATION_ID_HEALTH_MONITOR_TEMPERATURE_ALARM = 1,
+    HAILO_NOTIFICATION_ID_HEALTH_MONITOR_OVERCURRENT_ALARM = 3,
+    HAILO_NOTIFICATION_ID_NN_CORE_CRC_ERROR_EVENT = 13,
+    HAILO_NOTIFICATION_ID_THROTTLING_STATE_CHANGE_EVENT = 14,
+};
+
+struct hailo_notification_t {};
+struct hailo_version_t {
+    uint32_t major, minor, revision;
+};
+struct hailo_device_identity_t {
+    hailo_version_t fw_version;
+};
+struct hailo_chip_temperature_info_t {
+    float ts0_temperature, ts1_temperature;
+};
+struct hailo_3d_image_shape_t {
+    uint32_t height, width, features;
+};
+struct hailo_device_id_t {
+    char id[32];
+};
+struct hailo_vdevice_params_t {
+    hailo_device_id_t *device_ids;
+    const char *group_id;
+};
+
+static inline hailo_status hailo_get_library_version(hailo_version_t *version) {
+    *version = {5, 3, 0};
+    return HAILO_SUCCESS;
+}
+
+static inline hailo_status hailo_init_vdevice_params(hailo_vdevice_params_t *params) {
+    *params = {nullptr, "UNIQUE"};
+    return HAILO_SUCCESS;
+}
+
+namespace hailort_standin {
+
+template <typename T> class Expected {
+public:
+    explicit Expected(hailo_status failure) : m_status(failure) {}
+    Expected(hailo_status status, T value) : m_status(status), m_value(std::move(value)) {}
+
+    explicit operator bool() const { return m_status == HAILO_SUCCESS; }
+    hailo_status status() const { return m_status; }
+    T &value() { return m_value.value(); }
+    T release() { return std::move(value()); }
+
+private:
+    hailo_status m_status;
+    std::optional<T> m_value;
+};
+
+struct MemoryView : ffi::Span {
+    static MemoryView create_const(const void *data, size_t size) { return {{data, size}}; }
+};
+
+struct Session {
+    ffi::Owned<ffi::Session> raw;
+
+    hailo_status close() { return hailort_standin_cut(raw.get()); }
+};
+
+class Device {
+public:
+    using Callback = std::function<void(Device &, const hailo_notification_t &, void *)>;
+
+    /// The stand-in sees no hardware.
+    static Expected<std::vector<std::string>> scan() { return {HAILO_SUCCESS, {}}; }
+
+    Expected<hailo_device_identity_t> identify() {
+        uint32_t v[3] = {};
+        const auto status = hailort_standin_firmware(m_raw.get(), v);
+        return {status, {{v[0], v[1], v[2]}}};
+    }
+
+    Expected<hailo_chip_temperature_info_t> get_chip_temperature() {
+        float celsius[2] = {};
+        const auto status = hailort_standin_temperature(m_raw.get(), celsius);
+        return {status, {celsius[0], celsius[1]}};
+    }
+
+    hailo_status set_notification_callback(const Callback &callback, hailo_notification_id_t id,
+                                           void *) {
+        std::unique_lock lock(m_mutex);
+        m_callbacks[id] = callback;
+        lock.unlock();
+        return hailort_standin_subscribe(m_raw.get(), id);
+    }
+
+private:
+    friend class VDevice;
+
+    static void notify(void *user, uint32_t id) noexcept {
+        auto &device = *static_cast<Device *>(user);
+        const std::lock_guard lock(device.m_mutex);
+        if (const auto &callback = device.m_callbacks[id]) {
+            callback(device, {}, nullptr);
+        }
+    }
+
+    std::mutex m_mutex;
+    std::map<uint32_t, Callback> m_callbacks;
+    ffi::Owned<ffi::Device> m_raw{nullptr, ffi::hailort_standin_close};
+};
+
+class VDevice {
+public:
+    explicit VDevice(const hailo_vdevice_params_t &params) : m_params(params) {}
+    virtual ~VDevice() = default;
+
+    static Expected<std::shared_ptr<VDevice>> create_shared(const hailo_vdevice_params_t &params) {
+        auto vdevice = std::make_shared<VDevice>(params);
+        const std::string id = params.device_ids ? params.device_ids->id : "";
+        const std::string group = params.group_id;
+        ffi::Device *raw = nullptr;
+        const auto status = hailort_standin_open(ffi::span(id), ffi::span(group),
+                                                 {&vdevice->m_device, Device::notify}, &raw);
+        vdevice->m_device.m_raw.reset(raw);
+        return {status, std::move(vdevice)};
+    }
+
+    const hailo_vdevice_params_t &get_params() const { return m_params; }
+
+    Expected<std::vector<std::reference_wrapper<Device>>> get_physical_devices() const {
+        return {HAILO_SUCCESS, {m_device}};
+    }
+
+    virtual Expected<std::shared_ptr<Session>> create_session(uint16_t port) const {
+        ffi::Session *raw = nullptr;
+        const auto status = hailort_standin_connect(m_device.m_raw.get(), port, &raw);
+        return {status, std::make_shared<Session>(Session{{raw, ffi::hailort_standin_disconnect}})};
+    }
+
+private:
+    hailo_vdevice_params_t m_params;
+    mutable Device m_device;
+};
+
+} // namespace hailort_standin

@@ -1,0 +1,92 @@
+// The Rust functions behind the stand-in's classes. Each returns a `hailo_status`.
+
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace hailort_standin::ffi {
+
+struct Device;
+struct Session;
+struct Completion;
+
+struct Span {
+    const void *data;
+    size_t size;
+};
+
+struct Sink {
+    void *user;
+    void (*call)(void *, Span);
+};
+
+struct Notify {
+    void *user;
+    void (*call)(void *, uint32_t);
+};
+
+struct Sampling {
+    float temperature;
+    float top_p;
+    uint32_t top_k;
+    float frequency_penalty;
+    uint32_t max_tokens;
+    bool do_sample;
+    uint32_t seed;
+};
+
+/// The protocol's numbers for the requests that `hailort_standin_query` makes.
+enum Action : uint32_t {
+    RELEASE_GENERATOR = 8,
+    TOKENIZE,
+    CLEAR,
+    SAVE,
+    RESTORE,
+    SET_RECOVERY,
+    GET_RECOVERY,
+    SET_STOPS,
+    GET_STOPS,
+    USAGE,
+    CAPACITY,
+    RELEASE,
+};
+
+extern "C" {
+int32_t hailort_standin_open(Span id, Span group, Notify, Device **);
+int32_t hailort_standin_close(Device *);
+int32_t hailort_standin_firmware(Device *, uint32_t version[3]);
+int32_t hailort_standin_temperature(Device *, float celsius[2]);
+int32_t hailort_standin_subscribe(Device *, uint32_t notification);
+int32_t hailort_standin_connect(Device *, uint16_t port, Session **);
+int32_t hailort_standin_cut(Session *);
+int32_t hailort_standin_disconnect(Session *);
+int32_t hailort_standin_load(Session *, Span path, Span lora, bool vision, Sink,
+                             uint32_t format[5]);
+int32_t hailort_standin_query(Session *, uint32_t action, Span inputs, Sink);
+int32_t hailort_standin_sampling(Session *, Sampling *);
+int32_t hailort_standin_generator(Session *, const Sampling *);
+int32_t hailort_standin_generate(Session *, Span prompt, bool prefill_only, Completion **);
+int32_t hailort_standin_generate_vlm(Session *, Span prompt, Span frames, Span videos,
+                                     bool embeddings, Completion **);
+int32_t hailort_standin_read(Completion *, uint64_t timeout_ms, Sink);
+int32_t hailort_standin_progress(Completion *, uint32_t *);
+int32_t hailort_standin_abort(Completion *);
+int32_t hailort_standin_finish(Completion *);
+}
+
+template <typename T> using Owned = std::unique_ptr<T, int32_t (*)(T *)>;
+
+template <typename Array> Span span(const Array &array) { return {array.data(), array.size()}; }
+
+inline Sink into(std::vector<std::string> &items) {
+    return {&items, [](void *user, Span item) noexcept {
+                static_cast<std::vector<std::string> *>(user)->emplace_back(
+                    static_cast<const char *>(item.data), item.size);
+            }};
+}
+
+} // namespace hailort_standin::ffi

@@ -1,0 +1,354 @@
+//! The functions that `hailort_standin.hpp` declares. That header is their only caller: it passes
+//! live handles, valid references, and spans whose memory outlives the call.
+
+use std::ffi::{OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hailort_sim::wire::control::{self, Callback, IdentifyReply, Subscribe, TemperatureReply};
+use hailort_sim::wire::genai::{GenerateVlm, Params, ParamsMessage, action};
+use hailort_sim::wire::status;
+
+use crate::completion::Completion;
+use crate::device::Device;
+use crate::session::Session;
+use crate::{Result, check};
+
+#[repr(C)]
+struct Span<T> {
+    data: *const T,
+    size: usize,
+}
+
+impl<T> Span<T> {
+    fn get(&self) -> &[T] {
+        match self.size {
+            0 => &[],
+            // SAFETY: only the header makes spans, each from a live array of this size.
+            size => unsafe { std::slice::from_raw_parts(self.data, size) },
+        }
+    }
+}
+
+impl Span<u8> {
+    fn text(&self) -> Result<&str> {
+        std::str::from_utf8(self.get()).map_err(|_| status::RPC_FAILED)
+    }
+}
+
+impl Span<Span<u8>> {
+    fn all(&self) -> Vec<&[u8]> {
+        self.get().iter().map(Span::get).collect()
+    }
+}
+
+/// A C++ function and the object that it works on.
+#[repr(C)]
+struct Closure<T> {
+    user: *mut c_void,
+    call: extern "C" fn(*mut c_void, T),
+}
+
+// SAFETY: the one closure that changes threads is a device's, whose object has a mutex and is
+// destroyed only after `hailort_standin_close` has joined the thread.
+unsafe impl Send for Closure<u32> {}
+
+impl<T> Closure<T> {
+    fn call(&self, argument: T) {
+        (self.call)(self.user, argument);
+    }
+}
+
+impl Closure<Span<u8>> {
+    fn put(&self, bytes: &[u8]) {
+        self.call(Span {
+            data: bytes.as_ptr(),
+            size: bytes.len(),
+        });
+    }
+}
+
+#[repr(C)]
+struct Sampling {
+    temperature: f32,
+    top_p: f32,
+    top_k: u32,
+    frequency_penalty: f32,
+    max_tokens: u32,
+    do_sample: bool,
+    seed: u32,
+}
+
+fn run(body: impl FnOnce() -> Result<()>) -> u32 {
+    body().err().unwrap_or(status::SUCCESS)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_open(
+    id: Span<u8>,
+    group: Span<u8>,
+    notify: Closure<u32>,
+    out: &mut Option<Box<Device>>,
+) -> u32 {
+    run(|| {
+        *out = Some(Device::open(id.text()?, group.text()?, move |id| notify.call(id))?.into());
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_close(device: Option<Box<Device>>) -> u32 {
+    drop(device);
+    status::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_firmware(device: &Device, out: &mut [u32; 3]) -> u32 {
+    run(|| {
+        let reply: IdentifyReply = device.call(control::action::IDENTIFY, &())?;
+        let found = reply
+            .identity
+            .and_then(|identity| identity.firmware)
+            .unwrap_or_default();
+        *out = [found.major, found.minor, found.revision];
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_temperature(device: &Device, out: &mut [f32; 2]) -> u32 {
+    run(|| {
+        let reply: TemperatureReply = device.call(control::action::TEMPERATURE, &())?;
+        *out = [reply.first, reply.second];
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_subscribe(device: &Device, notification: u32) -> u32 {
+    run(|| {
+        let callback = Some(Callback {
+            id: notification,
+            dispatcher: 0,
+        });
+        let request = Subscribe {
+            device: None,
+            notification,
+            callback,
+        };
+        device.call::<()>(control::action::SUBSCRIBE, &request)?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_connect(
+    device: &Device,
+    port: u16,
+    out: &mut Option<Box<Arc<Session>>>,
+) -> u32 {
+    run(|| {
+        *out = Some(Arc::new(Session::new(device.connect(port)?)).into());
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_cut(session: &Arc<Session>) -> u32 {
+    session.cut();
+    status::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_disconnect(session: Option<Box<Arc<Session>>>) -> u32 {
+    drop(session);
+    status::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_load(
+    session: &Arc<Session>,
+    path: Span<u8>,
+    lora: Span<u8>,
+    vision: bool,
+    template: Closure<Span<u8>>,
+    format: &mut [u32; 5],
+) -> u32 {
+    run(|| {
+        let reply = session.load(OsStr::from_bytes(path.get()).as_ref(), lora.text()?, vision)?;
+        template.put(reply.template.as_bytes());
+        let (shape, layout) = (
+            reply.shape.unwrap_or_default(),
+            reply.format.unwrap_or_default(),
+        );
+        *format = [
+            shape.height,
+            shape.width,
+            shape.features,
+            layout.element,
+            layout.order,
+        ];
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_query(
+    session: &Arc<Session>,
+    action: u32,
+    inputs: Span<Span<u8>>,
+    out: Closure<Span<u8>>,
+) -> u32 {
+    run(|| {
+        session
+            .query(action, &inputs.all())?
+            .iter()
+            .for_each(|output| out.put(output));
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_sampling(session: &Arc<Session>, out: &mut Sampling) -> u32 {
+    run(|| {
+        let ParamsMessage { params, status } = session.call(action::DEFAULT_PARAMS, &())?;
+        check(status)?;
+        let Params {
+            temperature,
+            top_p,
+            top_k,
+            frequency_penalty,
+            max_tokens,
+            do_sample,
+            seed,
+        } = params.unwrap_or_default();
+        *out = Sampling {
+            temperature,
+            top_p,
+            top_k,
+            frequency_penalty,
+            max_tokens,
+            do_sample,
+            seed,
+        };
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_generator(session: &Arc<Session>, sampling: &Sampling) -> u32 {
+    run(|| {
+        let Sampling {
+            temperature,
+            top_p,
+            top_k,
+            frequency_penalty,
+            max_tokens,
+            do_sample,
+            seed,
+        } = *sampling;
+        if !(temperature > 0.0
+            && (0.0..=1.0).contains(&top_p)
+            && top_k > 0
+            && frequency_penalty != 0.0)
+        {
+            return Err(status::INVALID_ARGUMENT);
+        }
+        let params = Params {
+            temperature,
+            top_p,
+            top_k,
+            frequency_penalty,
+            max_tokens,
+            do_sample,
+            seed,
+        };
+        session.command(
+            action::CREATE_GENERATOR,
+            &ParamsMessage {
+                params: Some(params),
+                status: 0,
+            },
+        )?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_generate(
+    session: &Arc<Session>,
+    prompt: Span<u8>,
+    prefill_only: bool,
+    out: &mut Option<Box<Completion>>,
+) -> u32 {
+    run(|| {
+        *out = Some(
+            Completion::start(session.clone(), prompt.text()?.into(), None, prefill_only)?.into(),
+        );
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_generate_vlm(
+    session: &Arc<Session>,
+    prompt: Span<u8>,
+    frames: Span<Span<u8>>,
+    videos: Span<u32>,
+    embeddings: bool,
+    out: &mut Option<Box<Completion>>,
+) -> u32 {
+    run(|| {
+        let videos = videos.get().to_vec();
+        let stills = frames.size as u32 - videos.iter().sum::<u32>();
+        let (request, frames) = (
+            GenerateVlm {
+                frames: stills,
+                videos,
+                embeddings,
+            },
+            frames.all(),
+        );
+        let vision = Some((request, &frames[..]));
+        *out =
+            Some(Completion::start(session.clone(), prompt.text()?.into(), vision, false)?.into());
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_read(
+    completion: &Completion,
+    timeout_ms: u64,
+    out: Closure<Span<u8>>,
+) -> u32 {
+    run(|| {
+        out.put(
+            completion
+                .read(Duration::from_millis(timeout_ms))?
+                .as_bytes(),
+        );
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_progress(completion: &Completion, out: &mut u32) -> u32 {
+    *out = completion.progress();
+    status::SUCCESS
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_abort(completion: &Completion) -> u32 {
+    run(|| {
+        completion.abort()?;
+        Ok(())
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn hailort_standin_finish(completion: Option<Box<Completion>>) -> u32 {
+    drop(completion);
+    status::SUCCESS
+}

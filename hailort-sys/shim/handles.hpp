@@ -1,0 +1,53 @@
+// What the C header's opaque handles hold. Members are destroyed last to first, which is the
+// order in which the device needs them released.
+
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <optional>
+
+#include "compat.hpp"
+
+namespace hgenai {
+
+/// In the order of ALERT_IDS. Callbacks share it, since nothing waits for a running one.
+using AlertCounts = std::array<std::atomic<uint32_t>, 4>;
+
+struct Claim {
+    // libhailort keeps pointers to these two, and reads them again at each load.
+    hailo_device_id_t id{};
+    std::string group;
+    std::shared_ptr<AlertCounts> alerts = std::make_shared<AlertCounts>();
+    std::shared_ptr<hailort::VDevice> vdevice;
+
+    hailort::Device &physical() const { return take(vdevice->get_physical_devices()).at(0); }
+};
+
+} // namespace hgenai
+
+struct hgenai_device {
+    std::shared_ptr<hgenai::Claim> claim;
+};
+
+struct hgenai_link {
+    mutable std::mutex mutex;
+    mutable hgenai::Connection connection;
+};
+
+struct hgenai_model {
+    std::shared_ptr<hgenai::Claim> claim;
+    std::optional<hailort::genai::LLM> llm;
+    std::optional<hailort::genai::VLM> vlm;
+
+    /// Calls a generic function with whichever kind of model this is.
+    template <typename Function> auto visit(Function function) {
+        return llm ? function(*llm) : function(*vlm);
+    }
+};
+
+struct hgenai_completion {
+    std::optional<hailort::genai::LLMGenerator> llm_generator;
+    std::optional<hailort::genai::VLMGenerator> vlm_generator;
+    std::optional<hgenai::Completion> completion;
+};

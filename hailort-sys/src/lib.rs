@@ -1,0 +1,79 @@
+//! Raw bindings to HailoRT's LLM and VLM API. Most programs want the safe crate,
+//! [`hailort-genai`](https://docs.rs/hailort-genai).
+//!
+//! That API is C++ only, so this crate compiles a shim over it and binds the shim's C header,
+//! `include/hgenai.h`. Every function returns a status, and no C++ exception leaves one.
+//!
+//! # Finding HailoRT
+//!
+//! The build script looks at `HAILORT_DIR`, then asks pkg-config, then tries `/usr`, `/usr/local`
+//! and `/opt/hailo`. If it finds nothing and the feature `sim` is on, it links a stand-in that can
+//! talk only to the simulator; `HAILORT_STANDIN=1` forces that. Dependents' build scripts get
+//! `DEP_HAILORT_GENAI_VERSION` and, with a real SDK, `DEP_HAILORT_GENAI_LIB_DIR`.
+
+#[cfg(standin)]
+use hailort_standin as _;
+
+#[allow(non_camel_case_types, missing_docs, clippy::undocumented_unsafe_blocks)]
+mod bindings {
+    #[cfg(feature = "bindgen")]
+    include!(concat!(env!("OUT_DIR"), "/bindings.rs"));
+    #[cfg(not(feature = "bindgen"))]
+    include!("bindings.rs");
+}
+
+pub use bindings::*;
+
+/// Whether the stand-in is linked in place of libhailort.
+pub const STANDIN: bool = cfg!(standin);
+
+impl From<&[u8]> for hgenai_bytes {
+    fn from(bytes: &[u8]) -> Self {
+        Self {
+            data: bytes.as_ptr(),
+            size: bytes.len(),
+        }
+    }
+}
+
+impl From<&str> for hgenai_bytes {
+    fn from(text: &str) -> Self {
+        text.as_bytes().into()
+    }
+}
+
+impl From<&[hgenai_bytes]> for hgenai_list {
+    fn from(items: &[hgenai_bytes]) -> Self {
+        Self {
+            items: items.as_ptr(),
+            count: items.len(),
+        }
+    }
+}
+
+/// A sink that pushes each item onto the vector, which must outlive the call that gets the sink.
+impl From<&mut Vec<Vec<u8>>> for hgenai_sink {
+    fn from(items: &mut Vec<Vec<u8>>) -> Self {
+        unsafe extern "C" fn put(user: *mut core::ffi::c_void, item: hgenai_bytes) {
+            let bytes = match item.size {
+                0 => &[],
+                // SAFETY: the shim lends `size` readable bytes for the length of this call.
+                size => unsafe { std::slice::from_raw_parts(item.data, size) },
+            };
+            // SAFETY: `user` is the vector below, which the shim's caller keeps alive and unaliased.
+            unsafe { &mut *user.cast::<Vec<Vec<u8>>>() }.push(bytes.to_vec());
+        }
+        Self {
+            user: std::ptr::from_mut(items).cast(),
+            put: Some(put),
+        }
+    }
+}
+
+#[cfg(all(test, feature = "bindgen"))]
+#[test]
+fn the_committed_bindings_are_current() {
+    let generated = concat!(env!("OUT_DIR"), "/bindings.rs");
+    let current = std::fs::read_to_string(generated).unwrap() == include_str!("bindings.rs");
+    assert!(current, "copy {generated} to src/bindings.rs");
+}
