@@ -1,0 +1,122 @@
+//! Options for opening a device.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::VDevice;
+use super::claim::Key;
+use super::opening::{self, Opening};
+use crate::sync::Pending;
+use crate::{Canceller, Error, ModelStore, Result};
+
+/// What an open may take beyond the wait for a busy device: a few of libhailort's own timeouts.
+const OPEN_LIMIT: Duration = Duration::from_secs(45);
+
+/// Something that must outlive the claim, such as the simulator that serves it.
+pub(crate) type Anchor = Arc<dyn Debug + Send + Sync>;
+
+/// Options for opening a [`VDevice`].
+#[derive(Debug, Clone, Default)]
+#[must_use]
+pub struct VDeviceBuilder {
+    id: Option<String>,
+    group: Option<String>,
+    wait: Duration,
+    canceller: Option<Canceller>,
+    models: Option<ModelStore>,
+    pub(crate) anchor: Option<Anchor>,
+}
+
+impl VDeviceBuilder {
+    /// Opens this device: a PCIe address as `hailortcli scan` prints it, or an IPv4 address.
+    pub fn id(self, id: impl Into<String>) -> Self {
+        Self {
+            id: Some(id.into()),
+            ..self
+        }
+    }
+
+    /// Shares the device with programs that use the group `SHARED`, as Hailo's apps do. It still
+    /// holds one LLM or VLM among them all.
+    pub fn shared(self) -> Self {
+        self.group("SHARED")
+    }
+
+    /// Shares the device with programs that use this group id.
+    pub fn group(self, group: impl Into<String>) -> Self {
+        Self {
+            group: Some(group.into()),
+            ..self
+        }
+    }
+
+    /// Waits up to this long for a busy device. The default is not to wait.
+    pub fn wait(self, limit: Duration) -> Self {
+        Self {
+            wait: limit,
+            ..self
+        }
+    }
+
+    /// Lets the canceller stop the open, with [`Error::Cancelled`].
+    pub fn canceller(self, canceller: &Canceller) -> Self {
+        Self {
+            canceller: Some(canceller.clone()),
+            ..self
+        }
+    }
+
+    /// Looks models' names up here, in place of [`ModelStore::system`].
+    pub fn models(self, models: ModelStore) -> Self {
+        Self {
+            models: Some(models),
+            ..self
+        }
+    }
+
+    /// Opens the device.
+    pub fn open(self) -> Result<VDevice> {
+        pollster::block_on(self.start())
+    }
+
+    /// [`open`](Self::open), for a task. Dropping the future gives up.
+    #[cfg(feature = "tokio")]
+    pub async fn open_async(self) -> Result<VDevice> {
+        self.start().await
+    }
+
+    async fn start(self) -> Result<VDevice> {
+        let key = Key {
+            id: checked("id", self.id)?,
+            group: checked("group", self.group)?,
+        };
+        let pending = Pending::new()
+            .within(
+                Some(self.wait.saturating_add(OPEN_LIMIT)),
+                "opening the device",
+            )
+            .cancelled_by(self.canceller.as_ref());
+        let (wait, anchor) = (self.wait, self.anchor);
+        opening::start(Opening {
+            key,
+            wait,
+            anchor,
+            promise: pending.promise(),
+        })?;
+        let models = self.models.unwrap_or_else(ModelStore::system);
+        Ok(VDevice {
+            claim: pending.await?,
+            models,
+        })
+    }
+}
+
+/// libhailort keeps both ids as C strings, the device's in 32 bytes.
+fn checked(option: &'static str, value: Option<String>) -> Result<String> {
+    if let Some(value) = &value {
+        let valid = (1..32).contains(&value.len()) && !value.contains('\0');
+        Error::check_option(valid, option, value, "1 to 31 bytes long, with no NUL")?;
+    }
+    Ok(value.unwrap_or_default())
+}

@@ -1,0 +1,112 @@
+//! Opening a device, sharing it within the process, and its one slot for a model.
+
+mod builder;
+mod claim;
+mod host;
+mod opening;
+mod slot;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use builder::VDeviceBuilder;
+pub(crate) use claim::{Claim, close_all};
+pub use host::{Holder, Host, Version};
+pub(crate) use slot::{Lease, Standing, Tenant};
+
+use crate::sync::Pending;
+use crate::{ModelStore, Result};
+
+/// A claim on a Hailo-10H.
+///
+/// Clones share the claim, and so do other opens of the same device in this process. Each model
+/// keeps it alive, so no drop order is wrong: the device is released after its last model, when
+/// the last handle goes or the process exits.
+///
+/// ```no_run
+/// use std::time::Duration;
+/// use hailort_genai::VDevice;
+///
+/// let device = VDevice::builder().wait(Duration::from_secs(60)).open()?;
+/// println!("{:.0} °C", device.health()?.temperature);
+/// # Ok::<(), hailort_genai::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct VDevice {
+    pub(crate) claim: Arc<Claim>,
+    models: ModelStore,
+}
+
+/// What a device says about itself. The counts are of its notifications since it was opened.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Health {
+    /// The firmware's version.
+    pub firmware: Version,
+    /// The hotter of the chip's two sensors, in degrees Celsius.
+    pub temperature: f32,
+    /// CRC errors in the NN core.
+    pub crc_errors: u32,
+    /// Changes of the temperature zone.
+    pub temperature_alarms: u32,
+    /// Overcurrent alarms.
+    pub overcurrent_alarms: u32,
+    /// Changes of the throttling state.
+    pub throttling_changes: u32,
+}
+
+impl VDevice {
+    /// Opens the first free device, for this process alone.
+    ///
+    /// # Errors
+    ///
+    /// [`DeviceBusy`](crate::Error::DeviceBusy) if another program has it, and
+    /// [`NoDevice`](crate::Error::NoDevice) if the driver shows none.
+    pub fn open() -> Result<Self> {
+        Self::builder().open()
+    }
+
+    /// [`open`](Self::open), for a task. Dropping the future gives up.
+    #[cfg(feature = "tokio")]
+    pub async fn open_async() -> Result<Self> {
+        Self::builder().open_async().await
+    }
+
+    /// Options for opening a device.
+    pub fn builder() -> VDeviceBuilder {
+        VDeviceBuilder::default()
+    }
+
+    /// Where the names of this device's models are looked up.
+    pub fn models(&self) -> &ModelStore {
+        &self.models
+    }
+
+    /// Asks the device how it is. This works while a model is generating.
+    pub fn health(&self) -> Result<Health> {
+        pollster::block_on(self.ask_health())
+    }
+
+    /// [`health`](Self::health), for a task.
+    #[cfg(feature = "tokio")]
+    pub async fn health_async(&self) -> Result<Health> {
+        self.ask_health().await
+    }
+
+    fn ask_health(&self) -> Pending<Health> {
+        let pending = Pending::new().within(Some(Duration::from_secs(45)), "asking the device");
+        self.claim.ask_health(pending.promise());
+        pending
+    }
+}
+
+impl fmt::Debug for VDevice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let claim::Key { id, group } = &self.claim.key;
+        f.debug_struct("VDevice")
+            .field("id", id)
+            .field("group", group)
+            .finish_non_exhaustive()
+    }
+}

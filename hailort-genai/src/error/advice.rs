@@ -1,0 +1,101 @@
+//! The longer parts of error messages: likely causes, and remedies.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::{Holder, Status};
+
+/// A sentence to follow the status, for those that people meet.
+pub(super) fn for_status(status: Status) -> &'static str {
+    use Status::*;
+    match status {
+        InvalidArgument => ". If a device id was given, check it against `hailortcli scan`",
+        OutOfHostMemory | ResourceExhausted => {
+            ". Memory ran out on the host; close other programs and try again"
+        }
+        Timeout | DriverTimeout => {
+            ". The device did not answer in time; try again, and reboot if it goes on"
+        }
+        InvalidOperation => ". The device refused the call; hailort.log has its reason",
+        NotImplemented => {
+            ". This build of libhailort lacks a feature, most often the host tokenizer that \
+             optimize_memory_on_device needs; turn that option off"
+        }
+        OpenFileFailure => ". Check that the file exists and that this user may read it",
+        FileOperationFailure | InvalidHef | HefFileCorrupted => {
+            ". The HEF is probably damaged or incomplete; download it again"
+        }
+        HefNotSupported | HefNotCompatibleWithDevice => {
+            ". The HEF was compiled for another chip or release; download the Hailo-10H one for \
+             this HailoRT"
+        }
+        InvalidFirmware | UnsupportedFwVersion | InvalidDriverVersion => {
+            ". The library, driver and firmware must be of one HailoRT release; reinstall them \
+             together and reboot"
+        }
+        DriverNotInstalled => ". Install HailoRT's PCIe driver and reboot",
+        DriverOperationFailed => {
+            ". Check that this user may open the device node, and see `dmesg | grep -i hailo`"
+        }
+        OutOfFwMemory => ". The device's memory is full; stop its other networks, or reboot",
+        DeviceInUse | OutOfPhysicalDevices => {
+            ". Another program has the device; stop it, or let both share the device"
+        }
+        ConnectionRefused => {
+            ". Nothing is listening at that device id; check it, or wait for the device to start"
+        }
+        CommunicationClosed | ShutdownEventSignaled | DeviceNotConnected => {
+            ". The device dropped the connection; try again, and check its power if it goes on"
+        }
+        _ => "",
+    }
+}
+
+pub(super) fn for_load(status: Status) -> &'static str {
+    match status {
+        Status::InvalidOperation => {
+            ". Possible causes: the HEF was built for another HailoRT release; another program \
+             that shares the device has an LLM or VLM loaded; the HEF needs a LoRA name; or it is \
+             a VLM loaded as an LLM, or the reverse"
+        }
+        Status::InvalidArgument => ". Check the LoRA name, and that the HEF is an LLM or a VLM",
+        other => for_status(other),
+    }
+}
+
+pub(super) fn busy(status: Status, waited: Duration, holders: &[Holder]) -> String {
+    let holders = list(holders.iter().map(Holder::to_string), "another program");
+    format!(
+        "the device is busy: it is in use by {holders}, and opening it still gave {status} after \
+         {:.1} s. Stop that program, wait longer, or share the device: open it with shared() here, \
+         and with the group id SHARED there (for hailo-ollama, set \
+         HAILO_OLLAMA_VDEVICE_GROUP_ID=SHARED)",
+        waited.as_secs_f32()
+    )
+}
+
+pub(super) fn not_found(name: &str, installed: &[String], searched: &[PathBuf]) -> String {
+    let version = crate::native::library_version();
+    format!(
+        "no model named {name:?} is installed. Installed: {}. Searched: {}. Download HEFs from \
+         https://dev-public.hailo.ai/v{version}/blob/<Name>.hef into one of those folders, or add \
+         a folder to HAILORT_MODEL_PATH",
+        list(installed.iter().cloned(), "none"),
+        list(
+            searched.iter().map(|folder| folder.display().to_string()),
+            "no folder"
+        ),
+    )
+}
+
+pub(super) fn path_prefix(path: &Option<PathBuf>) -> String {
+    path.iter()
+        .map(|path| format!("{}: ", path.display()))
+        .collect()
+}
+
+fn list(items: impl Iterator<Item = String>, otherwise: &str) -> String {
+    items
+        .reduce(|all, item| all + ", " + &item)
+        .unwrap_or_else(|| otherwise.into())
+}

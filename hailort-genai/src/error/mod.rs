@@ -1,0 +1,346 @@
+//! The one error type.
+
+mod advice;
+mod problems;
+mod recovery;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub use problems::{Fault, FileProblem};
+pub use recovery::Recovery;
+
+use crate::{FrameSpec, Holder, PictureProblem, Status, Version};
+
+/// The result of this crate's calls.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Everything that can go wrong. Each message names the cause and, where there is one, the remedy.
+///
+/// [`recovery`](Self::recovery) says what a program should do about it, and
+/// [`partial_text`](Self::partial_text) gives what a broken reply had said.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option is out of range.
+    #[error("invalid {option}: {reason}")]
+    #[non_exhaustive]
+    InvalidOption {
+        /// The name of the method that sets it.
+        option: &'static str,
+        /// What it is, and what it must be.
+        reason: String,
+    },
+    /// The request could not be put to any model.
+    #[error("invalid request: {reason}")]
+    #[non_exhaustive]
+    InvalidRequest {
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// This model, or this release of HailoRT, cannot do what was asked.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// What it cannot do.
+        reason: String,
+    },
+    /// The model's chat template could not render the conversation.
+    #[error(
+        "the model's chat template failed: {reason}. Change the messages, give the builder \
+         another template, or send a raw request"
+    )]
+    #[non_exhaustive]
+    Template {
+        /// The template's own complaint.
+        reason: String,
+    },
+    /// The prompt leaves no room for a reply. Nothing was sent.
+    #[error(
+        "the prompt takes {prompt_tokens} tokens, which leaves no room for a reply within the \
+         limit of {limit}. Shorten it, or trim the chat"
+    )]
+    #[non_exhaustive]
+    ContextOverflow {
+        /// The prompt's tokens, with the template's, the tools' and the frames'.
+        prompt_tokens: usize,
+        /// The context's capacity, or the budget that a chat was to be trimmed to.
+        limit: usize,
+    },
+    /// A picture could not be read or prepared.
+    #[error("{}{problem}", advice::path_prefix(path))]
+    #[non_exhaustive]
+    Picture {
+        /// Its file, if it came from one.
+        path: Option<PathBuf>,
+        /// What is wrong with it.
+        problem: PictureProblem,
+    },
+    /// A ready frame has another shape than the model takes. Nothing was sent.
+    #[error(
+        "the frame is {actual}, and this model takes {expected}. Pass the picture itself, which \
+         is fitted to any model, or prepare it with the model's frame_spec()"
+    )]
+    #[non_exhaustive]
+    FrameMismatch {
+        /// What the model takes.
+        expected: FrameSpec,
+        /// What it was given.
+        actual: FrameSpec,
+    },
+    /// Too many requests are waiting for the model.
+    #[error("{limit} requests are already waiting for the model. Try later, or raise queue_limit")]
+    #[non_exhaustive]
+    QueueFull {
+        /// How many may wait.
+        limit: usize,
+    },
+
+    /// A HEF, a saved chat or a saved snapshot could not be used.
+    #[error("{}: {problem}", path.display())]
+    #[non_exhaustive]
+    File {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: FileProblem,
+    },
+    /// No installed model has this name.
+    #[error("{}", advice::not_found(name, installed, searched))]
+    #[non_exhaustive]
+    ModelNotFound {
+        /// The name that was asked for.
+        name: String,
+        /// The names of the installed models.
+        installed: Vec<String>,
+        /// The folders that were searched.
+        searched: Vec<PathBuf>,
+    },
+    /// The device already holds a model of this process.
+    #[error(
+        "{loaded} is loaded, and a device holds one LLM or VLM at a time. Drop or close it \
+         first, or use a Switcher"
+    )]
+    #[non_exhaustive]
+    ModelAlreadyLoaded {
+        /// That model's name.
+        loaded: String,
+    },
+    /// HailoRT or the device refused a HEF.
+    #[error(
+        "loading {} with HailoRT {version} failed with {status}{}",
+        path.display(), advice::for_load(*status)
+    )]
+    #[non_exhaustive]
+    Load {
+        /// The HEF.
+        path: PathBuf,
+        /// HailoRT's answer.
+        status: Status,
+        /// The library's version.
+        version: Version,
+    },
+    /// The model was closed.
+    #[error("the model was closed. Load it again")]
+    #[non_exhaustive]
+    Closed {
+        /// The reply so far.
+        partial: String,
+    },
+
+    /// Another program has the device.
+    #[error("{}", advice::busy(*status, *waited, holders))]
+    #[non_exhaustive]
+    DeviceBusy {
+        /// HailoRT's answer.
+        status: Status,
+        /// How long the device was waited for.
+        waited: Duration,
+        /// Who has it, as far as the system shows.
+        holders: Vec<Holder>,
+    },
+    /// The system shows no Hailo device.
+    #[error(
+        "no Hailo device was found: there is no /dev/h1x-* or /dev/hailo* node, so the PCIe driver \
+         is missing or did not bind. Check that `lspci` lists the Hailo-10H, that the driver of \
+         this HailoRT release is installed, and that the Hailo-8's driver is not; `dmesg | grep \
+         -i hailo` says more"
+    )]
+    NoDevice,
+    /// Real hardware was asked for in a build that has no libhailort.
+    #[error(
+        "this program was built without HailoRT, on a stand-in that reaches only the simulator. \
+         To use hardware, install HailoRT (or set HAILORT_DIR), unset HAILORT_STANDIN, run `cargo \
+         clean -p hailort-genai-sys`, and build again"
+    )]
+    StandIn,
+    /// The device's control connection is gone, so no model can be loaded through this handle.
+    #[error(
+        "the device no longer answers ({status}). Drop its handles and open it again; if that \
+         fails, check its power and cooling, and reboot"
+    )]
+    #[non_exhaustive]
+    DeviceLost {
+        /// HailoRT's answer.
+        status: Status,
+    },
+    /// A call into libhailort has not returned and cannot be interrupted.
+    #[error(
+        "the device is stuck in a call that cannot be interrupted, and still holds its model. \
+         Restart the program; if that fails, reboot"
+    )]
+    DeviceStuck,
+
+    /// The device failed while it was working on a request.
+    #[error("{fault}")]
+    #[non_exhaustive]
+    Fault {
+        /// How it failed.
+        fault: Fault,
+        /// The reply so far.
+        partial: String,
+    },
+    /// A deadline passed.
+    #[error("{action} took longer than its limit of {limit:?}")]
+    #[non_exhaustive]
+    Timeout {
+        /// What was being done.
+        action: &'static str,
+        /// The time that was allowed.
+        limit: Duration,
+        /// The reply so far.
+        partial: String,
+    },
+    /// A load or a wait was cancelled. A cancelled reply is no error: it has
+    /// [`Finish::Cancelled`](crate::Finish::Cancelled).
+    #[error("cancelled")]
+    Cancelled,
+    /// The model wrote a tool call that cannot be used.
+    #[error("the model wrote a malformed tool call ({reason}): {raw}")]
+    #[non_exhaustive]
+    MalformedToolCall {
+        /// The call, as it was written.
+        raw: String,
+        /// What is wrong with it.
+        reason: String,
+        /// The reply before the call.
+        partial: String,
+    },
+    /// A reply or a tool's arguments do not parse into the type that was asked for.
+    #[error("the model's answer is not the expected JSON ({reason}): {raw}")]
+    #[non_exhaustive]
+    MalformedAnswer {
+        /// The text, as it was written.
+        raw: String,
+        /// What is wrong with it.
+        reason: String,
+    },
+
+    /// Any other failure of a HailoRT call.
+    #[error("{action} failed with {status}{}", advice::for_status(*status))]
+    #[non_exhaustive]
+    Hailo {
+        /// What was being done.
+        action: &'static str,
+        /// HailoRT's answer.
+        status: Status,
+    },
+    /// The simulator could not start.
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Simulator {
+        /// Why.
+        reason: String,
+    },
+    /// A C++ exception, a panic, or a thread that could not start.
+    #[error("internal error: {reason}")]
+    #[non_exhaustive]
+    Internal {
+        /// Its message.
+        reason: String,
+    },
+}
+
+impl Error {
+    /// HailoRT's status, if it gave one.
+    pub fn status(&self) -> Option<Status> {
+        match self {
+            Self::Load { status, .. }
+            | Self::DeviceBusy { status, .. }
+            | Self::DeviceLost { status }
+            | Self::Hailo { status, .. } => Some(*status),
+            _ => None,
+        }
+    }
+
+    /// The text of the reply that this error cut short. It is empty if there was none.
+    pub fn partial_text(&self) -> &str {
+        match self {
+            Self::Closed { partial }
+            | Self::Fault { partial, .. }
+            | Self::Timeout { partial, .. }
+            | Self::MalformedToolCall { partial, .. } => partial,
+            _ => "",
+        }
+    }
+
+    pub(crate) fn with_partial(mut self, text: &str) -> Self {
+        if let Self::Closed { partial }
+        | Self::Fault { partial, .. }
+        | Self::Timeout { partial, .. }
+        | Self::MalformedToolCall { partial, .. } = &mut self
+        {
+            text.clone_into(partial);
+        }
+        self
+    }
+
+    pub(crate) fn closed() -> Self {
+        Self::Closed {
+            partial: String::new(),
+        }
+    }
+
+    pub(crate) fn timeout(action: &'static str, limit: Duration) -> Self {
+        Self::Timeout {
+            action,
+            limit,
+            partial: String::new(),
+        }
+    }
+
+    pub(crate) fn invalid(reason: impl Into<String>) -> Self {
+        Self::InvalidRequest {
+            reason: reason.into(),
+        }
+    }
+
+    pub(crate) fn unsupported(reason: impl Into<String>) -> Self {
+        Self::Unsupported {
+            reason: reason.into(),
+        }
+    }
+
+    /// Fails with [`Error::InvalidOption`] unless `valid`.
+    pub(crate) fn check_option(
+        valid: bool,
+        option: &'static str,
+        value: impl std::fmt::Debug,
+        rule: &str,
+    ) -> Result<()> {
+        let refuse = || Self::InvalidOption {
+            option,
+            reason: format!("{value:?} is not {rule}"),
+        };
+        valid.then_some(()).ok_or_else(refuse)
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        Self::Fault {
+            fault,
+            partial: String::new(),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! What a program should do about each error.
+
+use crate::{Error, Status};
+
+/// What it takes to get past an [`Error`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Recovery {
+    /// The same call would fail again: change the request, the option, the name or the file.
+    FixRequest,
+    /// Make the same call again. If the model must be reloaded first, its handle does that itself.
+    Retry,
+    /// The model's handle is finished: load the model again.
+    Reload,
+    /// The device's handle is finished: drop it and its models, and open the device again.
+    Reopen,
+    /// The program can do nothing: it was told to stop, or the machine needs attention.
+    GiveUp,
+}
+
+impl Error {
+    /// What it takes to get past this error.
+    pub fn recovery(&self) -> Recovery {
+        match self {
+            Self::InvalidOption { .. }
+            | Self::InvalidRequest { .. }
+            | Self::Unsupported { .. }
+            | Self::Template { .. }
+            | Self::ContextOverflow { .. }
+            | Self::Picture { .. }
+            | Self::FrameMismatch { .. }
+            | Self::File { .. }
+            | Self::ModelNotFound { .. }
+            | Self::ModelAlreadyLoaded { .. } => Recovery::FixRequest,
+            Self::QueueFull { .. }
+            | Self::DeviceBusy { .. }
+            | Self::Fault { .. }
+            | Self::Timeout { .. }
+            | Self::MalformedToolCall { .. }
+            | Self::MalformedAnswer { .. } => Recovery::Retry,
+            Self::Closed { .. } => Recovery::Reload,
+            Self::DeviceLost { .. } => Recovery::Reopen,
+            Self::NoDevice
+            | Self::StandIn
+            | Self::DeviceStuck
+            | Self::Cancelled
+            | Self::Simulator { .. }
+            | Self::Internal { .. } => Recovery::GiveUp,
+            Self::Load {
+                status: Status::InvalidOperation,
+                ..
+            } => Recovery::FixRequest,
+            Self::Load { status, .. } | Self::Hailo { status, .. } => after(*status),
+        }
+    }
+}
+
+fn after(status: Status) -> Recovery {
+    use Status::*;
+    match status {
+        InvalidArgument
+        | NotImplemented
+        | NotSupported
+        | OpenFileFailure
+        | FileOperationFailure
+        | InvalidHef
+        | HefFileCorrupted
+        | HefNotSupported
+        | HefNotCompatibleWithDevice
+        | InvalidHefUse => Recovery::FixRequest,
+        DriverNotInstalled
+        | InvalidDriverVersion
+        | InvalidFirmware
+        | UnsupportedFwVersion
+        | InvalidDeviceArchitecture => Recovery::GiveUp,
+        DriverOperationFailed | DeviceNotConnected | ConnectionRefused => Recovery::Reopen,
+        _ => Recovery::Retry,
+    }
+}

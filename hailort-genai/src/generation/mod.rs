@@ -1,0 +1,152 @@
+//! A reply on its way to the caller.
+
+mod outbox;
+
+use std::fmt;
+use std::future::poll_fn;
+use std::iter::FusedIterator;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+pub(crate) use outbox::Outbox;
+
+use crate::request::Options;
+use crate::sync::{Alarm, Subscription, Ticket};
+use crate::worker::Queue;
+use crate::{Canceller, Error, Event, Finish, Reply, Result};
+
+/// A reply as it is generated: an iterator of [`Event`]s. Dropping it cancels the request.
+///
+/// The model runs at its own pace whether or not the events are read. The last item is either
+/// [`Event::Finished`] or an error, so a broken reply never looks like a finished one.
+///
+/// ```
+/// # use hailort_genai::{Event, Llm, sim::Simulator};
+/// # let llm = Llm::load(&Simulator::start()?.open()?, "qwen2.5:1.5b")?;
+/// for event in llm.generate("Why is the sky blue?")? {
+///     match event? {
+///         Event::Text(text) => print!("{text}"),
+///         Event::Finished(reply) => println!(" ({:.1} tokens/s)", reply.usage.tokens_per_second()),
+///         _ => {}
+///     }
+/// }
+/// # Ok::<(), hailort_genai::Error>(())
+/// ```
+#[must_use = "dropping a generation cancels it"]
+pub struct Generation {
+    outbox: Arc<Outbox>,
+    queue: Arc<Queue>,
+    canceller: Canceller,
+    exhausted: bool,
+    _deadline: Option<Alarm>,
+    _cancels: Vec<Subscription>,
+}
+
+impl Generation {
+    pub(crate) fn new(outbox: Arc<Outbox>, queue: Arc<Queue>, options: &Options) -> Self {
+        let canceller = Canceller::new();
+        let cancels = options
+            .canceller
+            .iter()
+            .chain([&canceller])
+            .map(|canceller| {
+                let outbox = outbox.clone();
+                canceller.subscribe(move || outbox.finish(Ok(Finish::Cancelled)))
+            });
+        let deadline = options.timeout.map(|limit| {
+            let outbox = outbox.clone();
+            Alarm::after(limit, move || {
+                outbox.fail(Error::timeout("the request", limit))
+            })
+        });
+        Self {
+            _cancels: cancels.collect(),
+            _deadline: deadline,
+            outbox,
+            queue,
+            canceller,
+            exhausted: false,
+        }
+    }
+
+    /// Waits for the whole reply, even if some of its events have been read.
+    pub fn reply(self) -> Result<Reply> {
+        pollster::block_on(poll_fn(|context| self.outbox.poll_reply(context)))
+    }
+
+    /// [`reply`](Self::reply), for a task. Dropping the future cancels the request.
+    #[cfg(feature = "tokio")]
+    pub async fn reply_async(self) -> Result<Reply> {
+        poll_fn(|context| self.outbox.poll_reply(context)).await
+    }
+
+    /// [`next`](Iterator::next), for a task. Dropping the future loses no event.
+    #[cfg(feature = "tokio")]
+    pub async fn next_async(&mut self) -> Option<Result<Event>> {
+        poll_fn(|context| self.poll_next(context)).await
+    }
+
+    /// The events as a `Stream`. Dropping it cancels the request.
+    #[cfg(feature = "tokio")]
+    pub fn into_stream(self) -> EventStream {
+        EventStream(self)
+    }
+
+    /// A canceller for this request alone. The reply then ends with [`Finish::Cancelled`].
+    pub fn canceller(&self) -> Canceller {
+        self.canceller.clone()
+    }
+
+    fn poll_next(&mut self, context: &Context<'_>) -> Poll<Option<Result<Event>>> {
+        if self.exhausted {
+            return Poll::Ready(None);
+        }
+        self.outbox.poll_event(context).map(|item| {
+            self.exhausted = matches!(item, Ok(Event::Finished(_)) | Err(_));
+            Some(item)
+        })
+    }
+}
+
+impl Iterator for Generation {
+    type Item = Result<Event>;
+
+    fn next(&mut self) -> Option<Result<Event>> {
+        pollster::block_on(poll_fn(|context| self.poll_next(context)))
+    }
+}
+
+impl FusedIterator for Generation {}
+
+impl Drop for Generation {
+    fn drop(&mut self) {
+        self.outbox.finish(Ok(Finish::Cancelled));
+        self.queue.see_out();
+    }
+}
+
+impl fmt::Debug for Generation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Generation")
+            .field("ended", &self.outbox.is_over())
+            .finish_non_exhaustive()
+    }
+}
+
+/// A [`Generation`] as a `Stream`. Dropping it cancels the request.
+#[cfg(feature = "tokio")]
+#[derive(Debug)]
+#[must_use = "dropping a stream cancels it"]
+pub struct EventStream(Generation);
+
+#[cfg(feature = "tokio")]
+impl futures_core::Stream for EventStream {
+    type Item = Result<Event>;
+
+    fn poll_next(
+        self: std::pin::Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Self::Item>> {
+        self.get_mut().0.poll_next(context)
+    }
+}

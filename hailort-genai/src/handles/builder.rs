@@ -1,0 +1,138 @@
+//! Options for loading models.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use crate::prompt::Template;
+use crate::worker::{Settings, Worker};
+use crate::{Canceller, Error, Llm, Result, Switcher, VDevice};
+
+/// Options for an [`Llm`], a [`Vlm`](crate::Vlm) or a [`Switcher`], from their `builder()`.
+///
+/// Every wait has a deadline, and the defaults suit the slowest published model. `Duration::MAX`
+/// lifts one.
+///
+/// ```
+/// # use std::time::Duration;
+/// # use hailort_genai::{Llm, sim::Simulator};
+/// # let device = Simulator::start()?.open()?;
+/// let llm = Llm::builder()
+///     .token_timeout(Duration::from_secs(5))
+///     .queue_limit(4)
+///     .load(&device, "llama3.2:1b")?;
+/// # Ok::<(), hailort_genai::Error>(())
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct ModelBuilder<M> {
+    settings: Settings,
+    pub(super) canceller: Option<Canceller>,
+    builds: PhantomData<M>,
+}
+
+impl<M> ModelBuilder<M> {
+    pub(super) fn new() -> Self {
+        let settings = Settings {
+            lora: None,
+            template: None,
+            optimize_memory_on_device: false,
+            queue_limit: 32,
+            load_timeout: Duration::from_secs(300),
+            first_token_timeout: None,
+            token_timeout: Duration::from_secs(30),
+            release_timeout: Duration::from_secs(8),
+            unload_after: None,
+        };
+        Self {
+            settings,
+            canceller: None,
+            builds: PhantomData,
+        }
+    }
+
+    /// Tokenizes on the host, which leaves more of the device's memory for other networks. It
+    /// needs a libhailort that was built with its tokenizer.
+    pub fn optimize_memory_on_device(mut self, optimize: bool) -> Self {
+        self.settings.optimize_memory_on_device = optimize;
+        self
+    }
+
+    /// How many requests may wait behind the running one. The default is 32.
+    pub fn queue_limit(mut self, requests: usize) -> Self {
+        self.settings.queue_limit = requests;
+        self
+    }
+
+    /// The longest that a load may take. The default is five minutes.
+    pub fn load_timeout(mut self, limit: Duration) -> Self {
+        self.settings.load_timeout = limit;
+        self
+    }
+
+    /// The longest wait for a token. The default is 30 s.
+    pub fn token_timeout(mut self, limit: Duration) -> Self {
+        self.settings.token_timeout = limit;
+        self
+    }
+
+    /// The longest wait for a reply's first token. The default is the token timeout, plus 3 s for
+    /// each 96 tokens that must be prefilled.
+    pub fn first_token_timeout(mut self, limit: Duration) -> Self {
+        self.settings.first_token_timeout = Some(limit);
+        self
+    }
+
+    /// How long a release may take before the model's connection is cut. The default is 8 s.
+    /// `Drop` and `close` wait at most 5 s more than this.
+    pub fn release_timeout(mut self, limit: Duration) -> Self {
+        self.settings.release_timeout = limit;
+        self
+    }
+
+    pub(super) fn with_template(mut self, jinja: String) -> Self {
+        self.settings.template = Some(jinja);
+        self
+    }
+
+    pub(super) fn start(&self, device: &VDevice) -> Result<Worker> {
+        let settings = &self.settings;
+        for (option, limit) in [
+            ("load_timeout", Some(settings.load_timeout)),
+            ("token_timeout", Some(settings.token_timeout)),
+            ("first_token_timeout", settings.first_token_timeout),
+            ("release_timeout", Some(settings.release_timeout)),
+        ] {
+            Error::check_option(
+                limit != Some(Duration::ZERO),
+                option,
+                Duration::ZERO,
+                "above zero",
+            )?;
+        }
+        if let Some(Err(Error::Template { reason })) =
+            settings.template.as_deref().map(Template::compile)
+        {
+            return Err(Error::InvalidOption {
+                option: "template",
+                reason,
+            });
+        }
+        Worker::start(device, settings.clone())
+    }
+}
+
+impl ModelBuilder<Llm> {
+    /// Chooses one of the HEF's LoRA adapters. The function-calling model gets its own unasked.
+    pub fn lora(mut self, name: impl Into<String>) -> Self {
+        self.settings.lora = Some(name.into());
+        self
+    }
+}
+
+impl ModelBuilder<Switcher> {
+    /// Releases the model once it has been idle for this long. The next request loads it again.
+    pub fn unload_after(mut self, idle: Duration) -> Self {
+        self.settings.unload_after = Some(idle);
+        self
+    }
+}

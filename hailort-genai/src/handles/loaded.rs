@@ -1,0 +1,257 @@
+//! Handles to one loaded model.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::model::Target;
+use crate::worker::Worker;
+use crate::{
+    Canceller, Chat, FrameSpec, Generation, ModelBuilder, ModelInfo, ModelKind, Request, Result,
+    Snapshot, VDevice,
+};
+
+/// A loaded language model.
+///
+/// Clones share the model, and requests from any of them take turns. After a fault, the next
+/// request reloads the model if that is needed. It is released when its last handle is dropped
+/// and its last generation has ended.
+///
+/// ```
+/// use hailort_genai::{Llm, sim::Simulator};
+///
+/// let device = Simulator::builder().reply("Paris").start()?.open()?; // or VDevice::open()?
+/// let llm = Llm::load(&device, "qwen2.5:1.5b")?;
+/// assert_eq!(llm.generate("What is the capital of France?")?.reply()?.text, "Paris");
+/// # Ok::<(), hailort_genai::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Llm(Arc<Loaded>);
+
+/// A loaded vision-language model. It is shared and released as an [`Llm`] is.
+///
+/// A `Picture` in a request is fitted to whatever frame the model takes. A request with no
+/// picture works too.
+///
+/// ```
+/// use hailort_genai::{Frame, Request, Vlm, sim::Simulator};
+///
+/// let vlm = Vlm::load(&Simulator::start()?.open()?, "Qwen3-VL-2B-Instruct")?;
+/// let red = Frame::from_rgb(512, 288, [255, 0, 0].repeat(512 * 288))?; // or Picture::open(path)?
+/// let reply = vlm.generate(Request::user("What is this?").image(red))?.reply()?;
+/// assert!(reply.text.contains("(255, 0, 0)"));
+/// # Ok::<(), hailort_genai::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Vlm(Arc<Loaded>);
+
+struct Loaded {
+    worker: Worker,
+    target: Target,
+    info: ModelInfo,
+}
+
+impl Loaded {
+    async fn load<M>(
+        builder: ModelBuilder<M>,
+        device: &VDevice,
+        target: Target,
+    ) -> Result<Arc<Self>> {
+        let worker = builder.start(device)?;
+        let info = worker
+            .load(target.clone(), builder.canceller.as_ref())
+            .await?;
+        // A reload must find the same file, even after a change of working folder.
+        let target = Target {
+            model: info.path.clone(),
+            ..target
+        };
+        Ok(Arc::new(Self {
+            worker,
+            target,
+            info,
+        }))
+    }
+
+    fn admit(&self, request: Request) -> Result<Request> {
+        let request = request.checked()?;
+        self.info.admit(&request).map(|()| request)
+    }
+
+    async fn count_tokens(&self, request: Request) -> Result<usize> {
+        self.worker
+            .count_tokens(self.target.clone(), self.admit(request)?)
+            .await
+    }
+
+    async fn snapshot(&self, request: Request) -> Result<Snapshot> {
+        self.worker
+            .snapshot(self.target.clone(), self.admit(request)?)
+            .await
+    }
+}
+
+/// What `Llm` and `Vlm` have in common.
+macro_rules! loaded_model {
+    ($Model:ident) => {
+        impl $Model {
+            /// Loads a model by its name in [`VDevice::models`], or by its path. This takes from
+            /// a few seconds to over a minute.
+            ///
+            /// # Errors
+            ///
+            /// [`ModelNotFound`](crate::Error::ModelNotFound) or [`File`](crate::Error::File) for
+            /// a bad name or HEF, and [`ModelAlreadyLoaded`](crate::Error::ModelAlreadyLoaded) if
+            /// the device has a model. One that is being released is waited for.
+            pub fn load(device: &VDevice, model: impl AsRef<Path>) -> Result<Self> {
+                Self::builder().load(device, model)
+            }
+
+            /// [`load`](Self::load), for a task. Dropping the future cancels the load.
+            #[cfg(feature = "tokio")]
+            pub async fn load_async(device: &VDevice, model: impl AsRef<Path>) -> Result<Self> {
+                Self::builder().load_async(device, model).await
+            }
+
+            /// Options for loading.
+            pub fn builder() -> ModelBuilder<Self> {
+                ModelBuilder::new()
+            }
+
+            /// Facts about the model.
+            pub fn info(&self) -> &ModelInfo {
+                &self.0.info
+            }
+
+            /// Queues a request, and returns at once.
+            ///
+            /// # Errors
+            ///
+            /// A bad option, a frame or snapshot that does not suit the model, or a full queue.
+            /// What needs the device to find out, such as an overflow, comes from the generation.
+            pub fn generate(&self, request: impl Into<Request>) -> Result<Generation> {
+                self.0
+                    .worker
+                    .generate(self.0.target.clone(), self.0.admit(request.into())?)
+            }
+
+            /// The tokens of a request's prompt, with its template, tools and frames. The
+            /// tokenizer is on the device, so this waits its turn among the requests.
+            pub fn count_tokens(&self, request: impl Into<Request>) -> Result<usize> {
+                pollster::block_on(self.0.count_tokens(request.into()))
+            }
+
+            /// [`count_tokens`](Self::count_tokens), for a task.
+            #[cfg(feature = "tokio")]
+            pub async fn count_tokens_async(&self, request: impl Into<Request>) -> Result<usize> {
+                self.0.count_tokens(request.into()).await
+            }
+
+            /// Drops the chat's oldest turns until its prompt takes at most `budget` tokens, and
+            /// gives the number of messages dropped. System messages and the last question stay,
+            /// and a tool call stays or goes with its results.
+            ///
+            /// # Errors
+            ///
+            /// [`ContextOverflow`](crate::Error::ContextOverflow) if what must stay is too much.
+            /// The chat is then unchanged.
+            pub fn trim(&self, chat: &mut Chat, budget: usize) -> Result<usize> {
+                pollster::block_on(self.0.worker.trim(self.0.target.clone(), chat, budget))
+            }
+
+            /// [`trim`](Self::trim), for a task.
+            #[cfg(feature = "tokio")]
+            pub async fn trim_async(&self, chat: &mut Chat, budget: usize) -> Result<usize> {
+                self.0
+                    .worker
+                    .trim(self.0.target.clone(), chat, budget)
+                    .await
+            }
+
+            /// Releases the model now, for every clone, and reports what `Drop` can only log.
+            /// Running and later requests fail with [`Closed`](crate::Error::Closed).
+            pub fn close(&self) -> Result<()> {
+                pollster::block_on(self.0.worker.close())
+            }
+
+            /// [`close`](Self::close), for a task. On a runtime's thread `Drop` does not wait for
+            /// the release, so this is the way to know that it is done.
+            #[cfg(feature = "tokio")]
+            pub async fn close_async(&self) -> Result<()> {
+                self.0.worker.close().await
+            }
+        }
+
+        impl ModelBuilder<$Model> {
+            /// Renders conversations with this Jinja template, in place of the HEF's own.
+            pub fn template(self, jinja: impl Into<String>) -> Self {
+                self.with_template(jinja.into())
+            }
+
+            /// Lets the canceller stop the wait for the load, with
+            /// [`Cancelled`](crate::Error::Cancelled). HailoRT cannot stop the load itself, so it
+            /// ends in the background and is then released.
+            pub fn canceller(mut self, canceller: &Canceller) -> Self {
+                self.canceller = Some(canceller.clone());
+                self
+            }
+
+            /// Loads a model by its name in [`VDevice::models`], or by its path.
+            pub fn load(self, device: &VDevice, model: impl AsRef<Path>) -> Result<$Model> {
+                let target = Target {
+                    model: model.as_ref().into(),
+                    kind: Some(ModelKind::$Model),
+                };
+                pollster::block_on(Loaded::load(self, device, target)).map($Model)
+            }
+
+            /// [`load`](Self::load), for a task. Dropping the future cancels the load.
+            #[cfg(feature = "tokio")]
+            pub async fn load_async(
+                self,
+                device: &VDevice,
+                model: impl AsRef<Path>,
+            ) -> Result<$Model> {
+                let target = Target {
+                    model: model.as_ref().into(),
+                    kind: Some(ModelKind::$Model),
+                };
+                Loaded::load(self, device, target).await.map($Model)
+            }
+        }
+
+        impl fmt::Debug for $Model {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_tuple(stringify!($Model))
+                    .field(&self.0.info.name)
+                    .finish()
+            }
+        }
+    };
+}
+
+loaded_model!(Llm);
+loaded_model!(Vlm);
+
+impl Llm {
+    /// Prefills a chat's messages and tools, and keeps the result for requests to start from.
+    pub fn snapshot(&self, start: impl Into<Request>) -> Result<Snapshot> {
+        pollster::block_on(self.0.snapshot(start.into()))
+    }
+
+    /// [`snapshot`](Self::snapshot), for a task.
+    #[cfg(feature = "tokio")]
+    pub async fn snapshot_async(&self, start: impl Into<Request>) -> Result<Snapshot> {
+        self.0.snapshot(start.into()).await
+    }
+}
+
+impl Vlm {
+    /// The frame that the model takes.
+    pub fn frame_spec(&self) -> FrameSpec {
+        self.0
+            .info
+            .frame_spec
+            .expect("a VLM does not load without one")
+    }
+}

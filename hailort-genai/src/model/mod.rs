@@ -1,0 +1,21 @@
+//! Models as files: their names, where they are installed, and what is known about them.
+
+mod catalog;
+mod hef;
+mod info;
+mod source;
+mod store;
+
+pub use info::ModelInfo;
+pub(crate) use source::{Identity, Source, Target};
+pub use store::{InstalledModel, ModelStore};
+
+/// Whether a model reads pictures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ModelKind {
+    /// A language model.
+    Llm,
+    /// A vision-language model.
+    Vlm,
+}

@@ -1,0 +1,131 @@
+//! A Jinja environment that gives the same bytes as libhailort's engine.
+
+use std::fmt::Write;
+
+use chrono::{DateTime, Local};
+use minijinja::value::Kwargs;
+use minijinja::{Environment, Error, ErrorKind, Value};
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+pub(super) const NAME: &str = "chat";
+
+/// What the local clock showed, as seconds since 1970.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Moment(pub i64);
+
+impl Moment {
+    pub fn now() -> Self {
+        Self(Local::now().naive_local().and_utc().timestamp())
+    }
+
+    /// The template's `strftime_now`.
+    pub(super) fn formatter(self) -> Value {
+        Value::from_function(move |format: &str| {
+            let mut text = String::new();
+            write!(
+                text,
+                "{}",
+                DateTime::from_timestamp(self.0, 0)
+                    .unwrap_or_default()
+                    .format(format)
+            )
+            .map_err(|_| failure(format!("{format:?} is not a date format")))?;
+            Ok(text)
+        })
+    }
+}
+
+pub(super) fn compile(source: &str) -> Result<Environment<'static>, Error> {
+    let mut env = Environment::new();
+    env.set_trim_blocks(true);
+    env.set_lstrip_blocks(true);
+    env.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+    env.add_function("raise_exception", |reason: String| {
+        Err::<(), _>(failure(reason))
+    });
+    env.add_filter("tojson", tojson);
+    // libhailort keeps a no-break or ideographic space, which Python's `strip` would take.
+    env.add_filter("trim", |text: String| {
+        text.trim_matches([' ', '\t', '\n', '\r']).to_owned()
+    });
+    env.add_template_owned(NAME, source.to_owned())?;
+    Ok(env)
+}
+
+fn failure(reason: String) -> Error {
+    Error::new(ErrorKind::InvalidOperation, reason)
+}
+
+/// Unlike Jinja's own, it escapes no HTML, keeps keys in order, and has a space after `,` and `:`.
+fn tojson(value: Value, indent: Option<usize>, named: Kwargs) -> Result<String, Error> {
+    let json = serde_json::to_value(value).map_err(|error| failure(error.to_string()))?;
+    Ok(spell(&json, indent.or(named.get("indent")?), 0))
+}
+
+pub(super) fn spell(value: &Json, indent: Option<usize>, depth: usize) -> String {
+    let inner = |item| spell(item, indent, depth + 1);
+    let (open, items, close): (_, Vec<_>, _) = match value {
+        Json::Array(items) => ('[', items.iter().map(inner).collect(), ']'),
+        Json::Object(fields) => {
+            let field =
+                |(key, item): (&String, _)| format!("{}: {}", Json::from(&**key), inner(item));
+            ('{', fields.iter().map(field).collect(), '}')
+        }
+        plain => return plain.to_string(),
+    };
+    let Some(width) = indent else {
+        return format!("{open}{}{close}", items.join(", "));
+    };
+    // libhailort breaks the line even inside an empty list or object.
+    let [outer, inner] = [depth, depth + 1].map(|depth| format!("\n{}", " ".repeat(depth * width)));
+    format!(
+        "{open}{inner}{}{outer}{close}",
+        items.join(&format!(",{inner}"))
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use minijinja::context;
+
+    use super::*;
+
+    fn render(source: &str, x: Json) -> String {
+        let context = context! { x, strftime_now => Moment(86_400).formatter() };
+        compile(source)
+            .unwrap()
+            .get_template(NAME)
+            .unwrap()
+            .render(context)
+            .unwrap()
+    }
+
+    #[test]
+    fn json_is_spelt_as_libhailort_spells_it() {
+        let x = serde_json::json!({"z": "<é'&>\n", "a": [1, 2.5, null], "none": []});
+        assert_eq!(
+            render("{{ x | tojson }}", x),
+            r#"{"z": "<é'&>\n", "a": [1, 2.5, null], "none": []}"#
+        );
+        let x = serde_json::json!({"a": [1], "b": {}});
+        let expected = "{\n  \"a\": [\n    1\n  ],\n  \"b\": {\n    \n  }\n}";
+        assert_eq!(render("{{ x | tojson(indent=2) }}", x), expected);
+    }
+
+    #[test]
+    fn whitespace_and_dates_are_libhailorts_too() {
+        assert_eq!(
+            render("{{ x | trim }}", " \u{a0}a\u{3000}\r\n".into()),
+            "\u{a0}a\u{3000}"
+        );
+        assert_eq!(
+            render("  {% if x %}\na\n  {% endif %}\nb\n", true.into()),
+            "a\nb"
+        );
+        assert_eq!(
+            render("{{ strftime_now('%d %b %Y') }}", Json::Null),
+            "02 Jan 1970"
+        );
+    }
+}

@@ -1,0 +1,103 @@
+//! Which messages of a chat may be dropped, and in what order.
+
+use crate::{Chat, Message, Role};
+
+/// A chat, cut into steps that are dropped oldest first: each earlier turn, and then each earlier
+/// round of tool calls within the last turn. System messages, the last question and the last
+/// round always stay, and a call never parts from its results.
+pub(crate) struct Trimming<'a> {
+    chat: &'a Chat,
+    /// For each message, the number of steps after which it is gone.
+    gone_after: Vec<usize>,
+    pub steps: usize,
+}
+
+impl<'a> Trimming<'a> {
+    pub fn new(chat: &'a Chat) -> Self {
+        let messages = &chat.messages;
+        let mut starts_turn = vec![false; messages.len()];
+        let mut result_follows = false;
+        for (at, message) in messages.iter().enumerate().rev() {
+            match message.role {
+                Role::User => starts_turn[at] = !result_follows,
+                Role::System => {}
+                role => result_follows = role == Role::Tool,
+            }
+        }
+        let last_turn = starts_turn.iter().rposition(|starts| *starts).unwrap_or(0);
+        let starts_step = |at: usize| match at > last_turn {
+            true => messages[at].role == Role::Assistant,
+            false => starts_turn[at] && at < last_turn,
+        };
+        let last_round = (last_turn + 1..messages.len()).rfind(|at| starts_step(*at));
+        let kept_from = last_round.unwrap_or(last_turn);
+
+        let mut steps = 0;
+        let gone_after = messages
+            .iter()
+            .enumerate()
+            .map(|(at, Message { role, .. })| {
+                if *role == Role::System
+                    || at >= kept_from
+                    || (at >= last_turn && *role == Role::User)
+                {
+                    return usize::MAX;
+                }
+                steps += usize::from(steps == 0 || starts_step(at));
+                steps
+            });
+        Self {
+            chat,
+            gone_after: gone_after.collect(),
+            steps,
+        }
+    }
+
+    pub fn after(&self, steps: usize) -> Chat {
+        let kept = self
+            .chat
+            .messages
+            .iter()
+            .zip(&self.gone_after)
+            .filter(|(_, gone)| **gone > steps);
+        Chat {
+            messages: kept.map(|(message, _)| message.clone()).collect(),
+            tools: self.chat.tools.clone(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each letter is a message: system, user, assistant, or tool result.
+    fn stages(roles: &str) -> Vec<String> {
+        let message = |role| match role {
+            's' => Message::system("s"),
+            'u' => Message::user("u"),
+            'a' => Message::assistant("a"),
+            _ => Message::tool_result("id", "t"),
+        };
+        let chat = Chat::from(roles.chars().map(message).collect::<Vec<_>>());
+        let trimming = Trimming::new(&chat);
+        let spell = |steps| {
+            trimming
+                .after(steps)
+                .messages
+                .iter()
+                .map(Message::text)
+                .collect()
+        };
+        (1..=trimming.steps).map(spell).collect()
+    }
+
+    #[test]
+    fn whole_turns_go_first_and_then_earlier_tool_rounds() {
+        assert_eq!(stages("suauattau"), ["suattau", "su"]);
+        assert_eq!(stages("suauatatt"), ["suatatt", "suatt"]);
+        assert_eq!(stages("auasu"), ["uasu", "su"]);
+        assert_eq!(stages("uautau"), ["u"]);
+        assert!(stages("su").is_empty() && stages("").is_empty());
+    }
+}

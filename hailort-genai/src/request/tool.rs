@@ -1,0 +1,154 @@
+//! Functions that a model may call.
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Error, Result};
+
+/// A function that the model may ask to have called. Its JSON form is OpenAI's.
+///
+/// ```
+/// use hailort_genai::Tool;
+/// use serde_json::json;
+///
+/// let city = json!({"type": "object", "properties": {"city": {"type": "string"}}});
+/// let tool = Tool::new("weather", "Gives the weather in a city", city);
+/// assert_eq!(json!(tool)["function"]["name"], "weather");
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Wrapped", into = "Wrapped")]
+#[non_exhaustive]
+pub struct Tool {
+    /// What the model calls it.
+    pub name: String,
+    /// What it does, for the model to read.
+    pub description: String,
+    /// The JSON Schema of its arguments, or `null` if it has none.
+    pub parameters: Value,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Wrapped {
+    Function { function: Function },
+}
+
+#[derive(Serialize, Deserialize)]
+struct Function {
+    name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    parameters: Value,
+}
+
+impl From<Wrapped> for Tool {
+    fn from(Wrapped::Function { function }: Wrapped) -> Self {
+        Self::new(
+            function.name,
+            function.description.unwrap_or_default(),
+            function.parameters,
+        )
+    }
+}
+
+impl From<Tool> for Wrapped {
+    fn from(
+        Tool {
+            name,
+            description,
+            parameters,
+        }: Tool,
+    ) -> Self {
+        let description = Some(description).filter(|text| !text.is_empty());
+        Self::Function {
+            function: Function {
+                name,
+                description,
+                parameters,
+            },
+        }
+    }
+}
+
+impl Tool {
+    /// A tool whose arguments follow this JSON Schema.
+    pub fn new(name: impl Into<String>, description: impl Into<String>, parameters: Value) -> Self {
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters,
+        }
+    }
+
+    /// A tool whose arguments are a `T`. The schema is inlined and bare, to save tokens.
+    #[cfg(feature = "schemars")]
+    pub fn from_type<T: schemars::JsonSchema>(
+        name: impl Into<String>,
+        description: impl Into<String>,
+    ) -> Self {
+        let settings = schemars::generate::SchemaSettings::default().with(|settings| {
+            settings.inline_subschemas = true;
+            settings.meta_schema = None;
+        });
+        let mut schema = settings.into_generator().into_root_schema_for::<T>();
+        schema.ensure_object().shift_remove("title");
+        Self::new(name, description, schema.into())
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        // Templates print a name between quotes without escaping it.
+        let unsafe_char = |c: char| c.is_control() || "\"\\<".contains(c);
+        let valid = !self.name.is_empty() && !self.name.contains(unsafe_char);
+        Error::check_option(
+            valid,
+            "tool",
+            &self.name,
+            "a name, which has no `\"`, `\\`, `<` or line break",
+        )?;
+        let valid = self.parameters.is_object() || self.parameters.is_null();
+        Error::check_option(
+            valid,
+            "tool",
+            &self.name,
+            "described by a JSON Schema object",
+        )
+    }
+}
+
+/// A model's request to have a [`Tool`] called.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// A unique id, for [`Message::tool_result`](crate::Message::tool_result).
+    #[serde(default)]
+    pub id: String,
+    /// The tool's name.
+    pub name: String,
+    /// A JSON object. It has not been checked against the tool's schema.
+    pub arguments: Value,
+}
+
+impl ToolCall {
+    /// A call for a conversation's history.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, arguments: Value) -> Self {
+        Self {
+            id: id.into(),
+            name: name.into(),
+            arguments,
+        }
+    }
+
+    /// The arguments as a `T`.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::MalformedAnswer`], with the arguments as text.
+    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
+        T::deserialize(&self.arguments).map_err(|error| Error::MalformedAnswer {
+            raw: self.arguments.to_string(),
+            reason: error.to_string(),
+        })
+    }
+}
