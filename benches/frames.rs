@@ -7,7 +7,7 @@ use std::hint::black_box;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use criterion::{Criterion, criterion_group, criterion_main};
+use criterion::Criterion;
 use hailort_genai::{ColorMatrix, Fit, Frame, FrameSpec, Picture, PixelFormat};
 use image::codecs::jpeg::JpegEncoder;
 use image::{Rgb, RgbImage};
@@ -98,9 +98,9 @@ fn files(criterion: &mut Criterion) {
     }
 }
 
-criterion_group! {
-    name = benches;
-    config = Criterion::default().sample_size(20);
-    targets = camera_buffers, files
+fn main() {
+    let mut criterion = Criterion::default().sample_size(20).configure_from_args();
+    camera_buffers(&mut criterion);
+    files(&mut criterion);
+    criterion.final_summary();
 }
-criterion_main!(benches);

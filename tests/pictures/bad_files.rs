@@ -94,7 +94,7 @@ fn damage_that_is_found_later_still_gives_the_path() {
     let picture = Picture::open(&path).unwrap().into_owned();
     assert!(matches!(
         FrameSpec::new(8, 8).prepare(&picture, Fit::Contain),
-        Err(Error::Picture { path: Some(at), problem: PictureProblem::Damaged { .. } }) if at == path
+        Err(Error::Picture { path: Some(at), problem: PictureProblem::Damaged { .. }, .. }) if at == path
     ));
 }
 
