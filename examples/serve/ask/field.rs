@@ -1,0 +1,96 @@
+//! A JSON value that knows where it is in the request, so that each error can name its field.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+
+use serde_json::Value;
+
+use super::Result;
+use crate::error::{ApiError, excerpt};
+
+/// A key that is absent and one that is `null` are the same.
+pub struct Field<'a> {
+    pub value: &'a Value,
+    path: String,
+}
+
+impl<'a> Field<'a> {
+    pub fn root(value: &'a Value) -> Self {
+        let path = String::new();
+        Self { value, path }
+    }
+
+    /// A key of this object. If the object is unset, so are its keys.
+    pub fn get(&self, key: &str) -> Result<Self> {
+        if !self.value.is_object() && !self.value.is_null() {
+            return Err(self.expected("an object"));
+        }
+        let dot = if self.path.is_empty() { "" } else { "." };
+        Ok(Self {
+            value: &self.value[key],
+            path: format!("{}{dot}{key}", self.path),
+        })
+    }
+
+    /// Reads each item of this list. An unset list has none.
+    pub fn each<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<Vec<T>> {
+        let item = |(index, value)| {
+            let path = format!("{}[{index}]", self.path);
+            read(&Self { value, path })
+        };
+        match self.value {
+            Value::Null => Ok(Vec::new()),
+            Value::Array(items) => items.iter().enumerate().map(item).collect(),
+            _ => Err(self.expected("a list")),
+        }
+    }
+
+    pub fn optional<T>(&self, read: impl FnOnce(&Self) -> Result<T>) -> Result<Option<T>> {
+        (!self.value.is_null()).then(|| read(self)).transpose()
+    }
+
+    pub fn text(&self) -> Result<&'a str> {
+        self.value.as_str().ok_or_else(|| self.expected("a string"))
+    }
+
+    pub fn flag_or(&self, default: bool) -> Result<bool> {
+        match self.value {
+            Value::Null => Ok(default),
+            Value::Bool(flag) => Ok(*flag),
+            _ => Err(self.expected("true or false")),
+        }
+    }
+
+    pub fn number(&self, range: RangeInclusive<f64>) -> Result<f32> {
+        let (low, high) = (range.start(), range.end());
+        let number = self.value.as_f64().filter(|number| range.contains(number));
+        let number = number.map(|number| number as f32);
+        number.ok_or_else(|| self.expected(format!("a number from {low} to {high}")))
+    }
+
+    /// A whole number from 1 up.
+    pub fn count(&self) -> Result<u32> {
+        let count = self.value.as_u64().filter(|count| *count > 0);
+        let count = count.map(|count| count.try_into().unwrap_or(u32::MAX));
+        count.ok_or_else(|| self.expected("an integer of 1 or more"))
+    }
+
+    pub fn expected(&self, what: impl Display) -> ApiError {
+        let found = match self.value {
+            Value::Null => "missing".into(),
+            Value::Array(_) => "a list".into(),
+            Value::Object(_) => "an object".into(),
+            Value::String(text) => format!("{:?}", excerpt(text)),
+            other => other.to_string(),
+        };
+        self.invalid(format!("it must be {what}, but it is {found}"))
+    }
+
+    pub fn invalid(&self, reason: impl Display) -> ApiError {
+        ApiError::invalid(&self.path, reason)
+    }
+
+    pub fn unsupported(&self, reason: impl Display) -> ApiError {
+        ApiError::unsupported(&self.path, reason)
+    }
+}

@@ -1,0 +1,156 @@
+//! Errors in OpenAI's shape.
+
+use std::fmt::Display;
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use hailort_genai::{Error, Fault, Recovery};
+use serde_json::{Value, json};
+use tokio::task::JoinError;
+
+use crate::stop::Stop;
+
+pub struct ApiError {
+    status: StatusCode,
+    code: &'static str,
+    message: String,
+    param: Option<String>,
+}
+
+impl ApiError {
+    pub fn new(status: u16, code: &'static str, message: impl Into<String>) -> Self {
+        Self {
+            status: StatusCode::from_u16(status).expect("an HTTP status"),
+            code,
+            message: message.into(),
+            param: None,
+        }
+    }
+
+    /// Names the field that is at fault.
+    pub fn param(self, param: &str) -> Self {
+        let param = Some(param.into());
+        Self { param, ..self }
+    }
+
+    /// A 400 for a field.
+    pub fn invalid(param: &str, reason: impl Display) -> Self {
+        Self::new(400, "invalid_value", format!("{param}: {reason}")).param(param)
+    }
+
+    /// A 400 for a field that OpenAI would honour, and that this server or model cannot.
+    pub fn unsupported(param: &str, reason: impl Display) -> Self {
+        let code = "unsupported_value";
+        Self {
+            code,
+            ..Self::invalid(param, reason)
+        }
+    }
+
+    /// What to tell a client about a failed generation. A failure on the server's side is logged
+    /// in full, and one that no later request could get past stops the server.
+    pub fn report(error: Error, stop: &Stop) -> Self {
+        if matches!(error.recovery(), Recovery::Reopen | Recovery::GiveUp) {
+            stop.fail(&error);
+            let message = "the device cannot be used, so the server is stopping. Its log says why";
+            return Self::new(503, "device_unavailable", message);
+        }
+        let told = Self::describe(&error);
+        if told.status.is_server_error() && !matches!(error, Error::Closed { .. }) {
+            crate::log(format!("A request failed: {error}"));
+        }
+        told
+    }
+
+    /// The library's messages may hold paths, so only those that are known not to are passed on.
+    fn describe(error: &Error) -> Self {
+        let bad_model = |cause: &dyn Display| {
+            let message = format!("the model cannot be loaded ({cause}). See the server's log");
+            Self::new(500, "model_load_failed", message)
+        };
+        match error {
+            Error::InvalidOption { option, reason, .. } => match *option {
+                "tool" => Self::invalid("tools", reason),
+                option => Self::invalid(option, reason),
+            },
+            Error::InvalidRequest { reason, .. } => Self::invalid("messages", reason),
+            Error::Picture { problem, .. } => Self::invalid("messages", problem),
+            Error::Template { reason, .. } => {
+                let reason = format!("the model's chat template refused them: {reason}");
+                Self::invalid("messages", reason)
+            }
+            Error::Unsupported { reason, .. } => Self::unsupported("model", reason),
+            Error::ContextOverflow {
+                prompt_tokens,
+                limit,
+                ..
+            } => {
+                let message = format!(
+                    "this model's maximum context length is {limit} tokens, reply included, and \
+                     the messages take {prompt_tokens} tokens. Send fewer or shorter messages"
+                );
+                Self::new(400, "context_length_exceeded", message).param("messages")
+            }
+            Error::QueueFull { limit, .. } => {
+                let message = format!("the queue is full (its limit is {limit}). Try again later");
+                Self::new(429, "queue_full", message)
+            }
+            Error::File { problem, .. } => bad_model(problem),
+            Error::Load { status, .. } => bad_model(status),
+            Error::Closed { .. } => Self::stopping(),
+            Error::Timeout { .. }
+            | Error::Fault {
+                fault: Fault::Stalled { .. },
+                ..
+            } => Self::new(504, "timeout", error.to_string()),
+            Error::Fault { .. } | Error::Hailo { .. } => {
+                Self::new(500, "device_error", error.to_string())
+            }
+            Error::MalformedToolCall { .. } => {
+                Self::new(500, "malformed_tool_call", error.to_string())
+            }
+            _ => Self::internal(),
+        }
+    }
+
+    fn stopping() -> Self {
+        let message = "the server is stopping. Ask again once it is back";
+        Self::new(503, "server_stopping", message)
+    }
+
+    fn internal() -> Self {
+        Self::new(500, "internal_error", "the server failed. Its log says why")
+    }
+
+    pub fn to_json(&self) -> Value {
+        let kind = match self.status.as_u16() {
+            429 => "rate_limit_error",
+            ..500 => "invalid_request_error",
+            _ => "server_error",
+        };
+        let (message, param, code) = (&self.message, &self.param, self.code);
+        json!({"error": {"message": message, "type": kind, "param": param, "code": code}})
+    }
+}
+
+/// A task panicked, and the panic's message is already in the log.
+impl From<JoinError> for ApiError {
+    fn from(_: JoinError) -> Self {
+        Self::internal()
+    }
+}
+
+impl IntoResponse for ApiError {
+    fn into_response(self) -> Response {
+        (self.status, Json(self.to_json())).into_response()
+    }
+}
+
+/// As much of a client's text as is worth quoting back.
+pub fn excerpt(text: &str) -> String {
+    match text.char_indices().nth(80) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
