@@ -69,10 +69,10 @@ impl<'a> Field<'a> {
     }
 
     /// A whole number from 1 up.
-    pub fn count(&self) -> Result<u32> {
+    pub fn count<T: TryFrom<u64>>(&self) -> Result<T> {
         let count = self.value.as_u64().filter(|count| *count > 0);
-        let count = count.map(|count| count.try_into().unwrap_or(u32::MAX));
-        count.ok_or_else(|| self.expected("an integer of 1 or more"))
+        let count = count.ok_or_else(|| self.expected("an integer of 1 or more"))?;
+        T::try_from(count).map_err(|_| self.invalid(format!("{count} is too large")))
     }
 
     pub fn expected(&self, what: impl Display) -> ApiError {

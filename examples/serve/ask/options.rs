@@ -11,7 +11,7 @@ pub fn apply(body: &Field, mut request: Request) -> Result<Request> {
     // The newer spelling comes last, so it wins.
     for key in ["max_tokens", "max_completion_tokens"] {
         if let Some(tokens) = body.get(key)?.optional(Field::count)? {
-            request = request.max_tokens(tokens as usize);
+            request = request.max_tokens(tokens);
         }
     }
     if let Some(temperature) = body.get("temperature")?.optional(|t| t.number(0.0..=2.0))? {
