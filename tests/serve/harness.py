@@ -1,0 +1,180 @@
+"""The example as a process, with a client on one side and the trace on the other."""
+
+import base64
+import http.client
+import io
+import json
+import os
+import re
+import subprocess
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import openai
+import pytest
+from openai.types.chat import ChatCompletionChunk
+from PIL import Image
+
+LLM = "Qwen2.5-1.5B-Instruct"
+LLAMA = "Llama3.2-1B-Instruct"
+VLM = "Qwen2-VL-2B-Instruct"
+CHAT = "/v1/chat/completions"
+# Only a failing test waits this long.
+PATIENCE = 30.0
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+# A reply that goes on for longer than any test waits.
+ENDLESS: Json = {"tokens": [f" w{n}" for n in range(1500)], "token_ms": 50}
+
+
+def wait_for(probe: Callable[[], T | None]) -> T:
+    deadline = time.monotonic() + PATIENCE
+    while not (found := probe()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)
+    return found
+
+
+def command(*flags: str) -> list[str]:
+    binary = os.environ.get("HAILORT_SERVE")
+    if not binary:
+        pytest.exit("set HAILORT_SERVE to target/debug/examples/serve", returncode=2)
+    return [str(Path(binary).resolve()), *flags]
+
+
+def environment(folder: Path, extra: dict[str, str]) -> dict[str, str]:
+    """Keeps the user's own models and key out of a test."""
+    own = {"HAILORT_API_KEY", "HAILORT_MODEL_PATH"}
+    kept = {name: value for name, value in os.environ.items() if name not in own}
+    return kept | {"XDG_DATA_HOME": str(folder), "TMPDIR": str(folder)} | extra
+
+
+class Server:
+    """`serve --sim` on a free loopback port. All of its files are under `folder`."""
+
+    def __init__(
+        self, folder: Path, flags: Sequence[str], env: dict[str, str], script: Json
+    ) -> None:
+        self.folder = folder
+        (folder / "script.json").write_text(json.dumps(script))
+        files = ["--script", "script.json", "--trace", "trace.jsonl"]
+        with (folder / "log").open("w") as log:
+            self.process = subprocess.Popen(
+                command("--sim", *files, "--listen", "127.0.0.1:0", *flags),
+                cwd=folder,
+                env=environment(folder, env),
+                stderr=log,
+            )
+
+    def close(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        assert "panicked" not in self.log()
+
+    def log(self) -> str:
+        return (self.folder / "log").read_text()
+
+    def exit_code(self) -> int:
+        return self.process.wait(PATIENCE)
+
+    @cached_property
+    def port(self) -> int:
+        def announced() -> re.Match[str] | None:
+            running = self.process.poll() is None
+            found = re.search(r"http://127\.0\.0\.1:(\d+)/v1", self.log())
+            assert found or running, self.log()
+            return found
+
+        return int(wait_for(announced)[1])
+
+    @cached_property
+    def client(self) -> openai.OpenAI:
+        return openai.OpenAI(
+            base_url=f"http://127.0.0.1:{self.port}/v1",
+            api_key="unused",
+            max_retries=0,
+            timeout=PATIENCE,
+            http_client=openai.DefaultHttpxClient(trust_env=False),
+        )
+
+    def chat(self, content: Any = "Hello", **fields: Any) -> Any:
+        fields = {"model": LLM, "messages": [user(content)]} | fields
+        return self.client.chat.completions.create(**fields)
+
+    def say(self, content: Any = "Hello", **fields: Any) -> str:
+        reply = self.chat(content, **fields)
+        return text(reply) if fields.get("stream") else reply.choices[0].message.content
+
+    def refusal(self, status: int, content: Any = "Hello", **fields: Any) -> Json:
+        """The error of a request that must fail with this HTTP status."""
+        with pytest.raises(openai.APIStatusError) as caught:
+            self.chat(content, **fields)
+        assert caught.value.status_code == status, caught.value
+        return self.error_in(caught.value.response.content)
+
+    def error_in(self, body: bytes) -> Json:
+        error = json.loads(body)["error"]
+        assert set(error) == {"message", "type", "param", "code"}
+        assert str(self.folder) not in error["message"]
+        return error
+
+    def send(
+        self, body: Any, method: str = "POST", path: str = CHAT
+    ) -> http.client.HTTPConnection:
+        """Sends what OpenAI's client would not, and leaves the response unread."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE)
+        if isinstance(body, dict):
+            body = json.dumps({"model": LLM, "messages": [user("Hello")]} | body)
+        connection.request(method, path, body)
+        return connection
+
+    def trace(self) -> list[Json]:
+        whole_lines = (self.folder / "trace.jsonl").read_text().split("\n")[:-1]
+        return [json.loads(line) for line in whole_lines]
+
+    def events(self) -> list[str]:
+        return [entry["event"] for entry in self.trace()]
+
+    def loads(self) -> list[str]:
+        return [entry["model"] for entry in self.trace() if entry["event"] == "load"]
+
+    def prompts(self) -> list[Json]:
+        return [entry for entry in self.trace() if entry["event"] == "prompt"]
+
+
+Start = Callable[..., Server]
+plain_and_streamed = pytest.mark.parametrize(
+    "stream", [False, True], ids=["plain", "streamed"]
+)
+
+
+def user(content: Any) -> Json:
+    return {"role": "user", "content": content}
+
+
+def text(chunks: Iterable[ChatCompletionChunk], key: str = "content") -> str:
+    deltas = (choice.delta for chunk in chunks for choice in chunk.choices)
+    return "".join(getattr(delta, key, None) or "" for delta in deltas)
+
+
+def encode(picture: Image.Image, kind: str = "PNG", **options: Any) -> bytes:
+    file = io.BytesIO()
+    picture.save(file, kind, **options)
+    return file.getvalue()
+
+
+def image_url(url: str) -> Json:
+    return {"type": "image_url", "image_url": {"url": url, "detail": "auto"}}
+
+
+def image(file: bytes) -> Json:
+    return image_url("data:image/png;base64," + base64.b64encode(file).decode())
+
+
+def square(color: str) -> Json:
+    return image(encode(Image.new("RGB", (64, 64), color)))
