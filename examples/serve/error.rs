@@ -107,6 +107,7 @@ impl ApiError {
             Error::Fault { .. } | Error::Hailo { .. } => {
                 Self::new(500, "device_error", error.to_string())
             }
+            Error::MalformedToolCall { capped: true, .. } => Self::invalid("max_tokens", error),
             Error::MalformedToolCall { .. } => {
                 Self::new(500, "malformed_tool_call", error.to_string())
             }

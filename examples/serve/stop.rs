@@ -5,9 +5,6 @@ use hailort_genai::{Error, Switcher};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 
-/// A close waits 13 s, so this many outlast the slowest published load, of 71 s.
-const CLOSE_ATTEMPTS: usize = 6;
-
 /// The first reason to stop: `Ok` for a signal, or the error that the server cannot get past.
 #[derive(Clone)]
 pub struct Stop(watch::Sender<Option<Result<(), Error>>>);
@@ -45,15 +42,8 @@ impl Stop {
     }
 }
 
-/// Ends every request with an error at once, and then releases the model and the device.
+/// Ends every request with an error at once, and then releases the model, after any load.
 pub async fn release(switcher: &Switcher) -> Result<()> {
-    let mut outcome = switcher.close_async().await;
-    // HailoRT cannot interrupt a load, and to exit during one would skip the release.
-    for _ in 1..CLOSE_ATTEMPTS {
-        if matches!(outcome, Err(Error::Timeout { .. })) {
-            crate::log("Waiting for the device to finish");
-            outcome = switcher.close_async().await;
-        }
-    }
+    let outcome = switcher.close_async().await;
     outcome.context("the device was not released cleanly")
 }

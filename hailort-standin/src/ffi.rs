@@ -69,6 +69,9 @@ impl Closure<Span<u8>> {
     }
 }
 
+/// A session, which a completion's reader thread shares.
+struct Shared(Arc<Session>);
+
 #[repr(C)]
 struct Sampling {
     temperature: f32,
@@ -146,29 +149,29 @@ extern "C" fn hailort_standin_subscribe(device: &Device, notification: u32) -> u
 extern "C" fn hailort_standin_connect(
     device: &Device,
     port: u16,
-    out: &mut Option<Box<Arc<Session>>>,
+    out: &mut Option<Box<Shared>>,
 ) -> u32 {
     run(|| {
-        *out = Some(Arc::new(Session::new(device.connect(port)?)).into());
+        *out = Some(Shared(Session::new(device.connect(port)?).into()).into());
         Ok(())
     })
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hailort_standin_cut(session: &Arc<Session>) -> u32 {
-    session.cut();
+extern "C" fn hailort_standin_cut(session: &Shared) -> u32 {
+    session.0.cut();
     status::SUCCESS
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hailort_standin_disconnect(session: Option<Box<Arc<Session>>>) -> u32 {
+extern "C" fn hailort_standin_disconnect(session: Option<Box<Shared>>) -> u32 {
     drop(session);
     status::SUCCESS
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn hailort_standin_load(
-    session: &Arc<Session>,
+    session: &Shared,
     path: Span<u8>,
     lora: Span<u8>,
     vision: bool,
@@ -176,7 +179,9 @@ extern "C" fn hailort_standin_load(
     format: &mut [u32; 5],
 ) -> u32 {
     run(|| {
-        let reply = session.load(OsStr::from_bytes(path.get()).as_ref(), lora.text()?, vision)?;
+        let reply = session
+            .0
+            .load(OsStr::from_bytes(path.get()).as_ref(), lora.text()?, vision)?;
         template.put(reply.template.as_bytes());
         let (shape, layout) = (
             reply.shape.unwrap_or_default(),
@@ -195,13 +200,14 @@ extern "C" fn hailort_standin_load(
 
 #[unsafe(no_mangle)]
 extern "C" fn hailort_standin_query(
-    session: &Arc<Session>,
+    session: &Shared,
     action: u32,
     inputs: Span<Span<u8>>,
     out: Closure<Span<u8>>,
 ) -> u32 {
     run(|| {
         session
+            .0
             .query(action, &inputs.all())?
             .iter()
             .for_each(|output| out.put(output));
@@ -210,9 +216,9 @@ extern "C" fn hailort_standin_query(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hailort_standin_sampling(session: &Arc<Session>, out: &mut Sampling) -> u32 {
+extern "C" fn hailort_standin_sampling(session: &Shared, out: &mut Sampling) -> u32 {
     run(|| {
-        let ParamsMessage { params, status } = session.call(action::DEFAULT_PARAMS, &())?;
+        let ParamsMessage { params, status } = session.0.call(action::DEFAULT_PARAMS, &())?;
         check(status)?;
         let Params {
             temperature,
@@ -237,7 +243,7 @@ extern "C" fn hailort_standin_sampling(session: &Arc<Session>, out: &mut Samplin
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hailort_standin_generator(session: &Arc<Session>, sampling: &Sampling) -> u32 {
+extern "C" fn hailort_standin_generator(session: &Shared, sampling: &Sampling) -> u32 {
     run(|| {
         let Sampling {
             temperature,
@@ -264,7 +270,7 @@ extern "C" fn hailort_standin_generator(session: &Arc<Session>, sampling: &Sampl
             do_sample,
             seed,
         };
-        session.command(
+        session.0.command(
             action::CREATE_GENERATOR,
             &ParamsMessage {
                 params: Some(params),
@@ -277,14 +283,14 @@ extern "C" fn hailort_standin_generator(session: &Arc<Session>, sampling: &Sampl
 
 #[unsafe(no_mangle)]
 extern "C" fn hailort_standin_generate(
-    session: &Arc<Session>,
+    session: &Shared,
     prompt: Span<u8>,
     prefill_only: bool,
     out: &mut Option<Box<Completion>>,
 ) -> u32 {
     run(|| {
         *out = Some(
-            Completion::start(session.clone(), prompt.text()?.into(), None, prefill_only)?.into(),
+            Completion::start(session.0.clone(), prompt.text()?.into(), None, prefill_only)?.into(),
         );
         Ok(())
     })
@@ -292,7 +298,7 @@ extern "C" fn hailort_standin_generate(
 
 #[unsafe(no_mangle)]
 extern "C" fn hailort_standin_generate_vlm(
-    session: &Arc<Session>,
+    session: &Shared,
     prompt: Span<u8>,
     frames: Span<Span<u8>>,
     videos: Span<u32>,
@@ -311,8 +317,9 @@ extern "C" fn hailort_standin_generate_vlm(
             frames.all(),
         );
         let vision = Some((request, &frames[..]));
-        *out =
-            Some(Completion::start(session.clone(), prompt.text()?.into(), vision, false)?.into());
+        *out = Some(
+            Completion::start(session.0.clone(), prompt.text()?.into(), vision, false)?.into(),
+        );
         Ok(())
     })
 }

@@ -143,7 +143,7 @@ hgenai_status hgenai_device_alerts(const hgenai_device *device, hgenai_alerts *a
 hgenai_status hgenai_link_new(hgenai_link **link);
 /** Closes the connection of the model that was last loaded with this link, which makes its
  * blocked calls fail. Any thread may call this at any time. It does nothing during a load, when
- * libhailort cannot bear it, or after a release. Needs HailoRT 5.3. */
+ * libhailort cannot bear it, or after a release. It is for HailoRT 5.3 only. */
 hgenai_status hgenai_link_cut(const hgenai_link *link);
 /** Frees a link. Its model may outlive it. */
 hgenai_status hgenai_link_free(hgenai_link *link);

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <optional>
 
-#include "compat.hpp"
+#include "connection.hpp"
 
 namespace hgenai {
 

@@ -317,7 +317,7 @@ unsafe extern "C" {
     pub fn hgenai_link_new(link: *mut *mut hgenai_link) -> hgenai_status;
 }
 unsafe extern "C" {
-    #[doc = " Closes the connection of the model that was last loaded with this link, which makes its\n blocked calls fail. Any thread may call this at any time. It does nothing during a load, when\n libhailort cannot bear it, or after a release. Needs HailoRT 5.3."]
+    #[doc = " Closes the connection of the model that was last loaded with this link, which makes its\n blocked calls fail. Any thread may call this at any time. It does nothing during a load, when\n libhailort cannot bear it, or after a release. It is for HailoRT 5.3 only."]
     pub fn hgenai_link_cut(link: *const hgenai_link) -> hgenai_status;
 }
 unsafe extern "C" {

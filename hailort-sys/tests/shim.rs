@@ -114,15 +114,16 @@ impl Rig {
     }
 
     fn last_context(&self) -> String {
-        let prompts = self
+        let last = self
             .sim
             .trace()
             .into_iter()
-            .filter_map(|event| match event {
+            .rev()
+            .find_map(|event| match event {
                 TraceEvent::Prompt(prompt) => Some(prompt.context),
                 _ => None,
             });
-        prompts.last().unwrap()
+        last.unwrap()
     }
 
     fn end_completion(&mut self) {

@@ -63,6 +63,11 @@ def test_a_model_that_takes_no_tools_says_so(server: Server) -> None:
     assert "ignores tools" in error["message"]
 
 
+def test_a_call_that_the_cap_cuts_off_is_the_requests_fault(start: Start) -> None:
+    server = start(replies=[{"tokens": ["<tool_call>", '{"name": ', '"weather"}']}])
+    assert server.refusal(400, tools=TOOLS, max_tokens=2)["param"] == "max_tokens"
+
+
 def test_a_malformed_call_is_an_error_with_its_text(start: Start) -> None:
     server = start(replies=[{"text": "<tool_call>\n{oops}\n</tool_call>"}])
     error = server.refusal(500, tools=TOOLS)

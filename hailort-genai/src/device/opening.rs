@@ -52,7 +52,7 @@ impl Opening {
             };
             let error = match native::Device::open(&self.key.id, &self.key.group) {
                 Ok(device) => {
-                    crate::exit::release_at_exit();
+                    crate::exit::release_at_exit(None);
                     keeper.keep(device, &self.promise);
                     // Whoever waits for the close also waits for the anchor to go.
                     drop(self.anchor);

@@ -216,13 +216,18 @@ pub enum Error {
     #[error("cancelled")]
     Cancelled,
     /// The model wrote a tool call that cannot be used.
-    #[error("the model wrote a malformed tool call ({reason}): {raw}")]
+    #[error(
+        "the model wrote a malformed tool call ({reason}{}): {raw}",
+        if *capped { "; allow more tokens" } else { "" }
+    )]
     #[non_exhaustive]
     MalformedToolCall {
         /// The call, as it was written.
         raw: String,
         /// What is wrong with it.
         reason: String,
+        /// Whether the cap on tokens ended the reply in the middle of the call.
+        capped: bool,
         /// The reply before the call.
         partial: String,
     },

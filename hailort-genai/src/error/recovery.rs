@@ -31,21 +31,22 @@ impl Error {
             | Self::FrameMismatch { .. }
             | Self::File { .. }
             | Self::ModelNotFound { .. }
-            | Self::ModelAlreadyLoaded { .. } => Recovery::FixRequest,
+            | Self::ModelAlreadyLoaded { .. }
+            | Self::MalformedToolCall { capped: true, .. } => Recovery::FixRequest,
             Self::QueueFull { .. }
             | Self::DeviceBusy { .. }
             | Self::Fault { .. }
             | Self::Timeout { .. }
             | Self::MalformedToolCall { .. }
-            | Self::MalformedAnswer { .. } => Recovery::Retry,
+            | Self::MalformedAnswer { .. }
+            | Self::Internal { .. } => Recovery::Retry,
             Self::Closed { .. } => Recovery::Reload,
             Self::DeviceLost { .. } => Recovery::Reopen,
             Self::NoDevice
             | Self::StandIn
             | Self::DeviceStuck
             | Self::Cancelled
-            | Self::Simulator { .. }
-            | Self::Internal { .. } => Recovery::GiveUp,
+            | Self::Simulator { .. } => Recovery::GiveUp,
             Self::Load {
                 status: Status::InvalidOperation,
                 ..

@@ -83,7 +83,7 @@ impl<M> ModelBuilder<M> {
     }
 
     /// How long a release may take before the model's connection is cut. The default is 8 s.
-    /// `Drop` and `close` wait at most 5 s more than this.
+    /// `Drop` waits at most 5 s more than this, and then leaves the release to the background.
     pub fn release_timeout(mut self, limit: Duration) -> Self {
         self.settings.release_timeout = limit;
         self

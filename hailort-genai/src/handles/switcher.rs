@@ -129,7 +129,8 @@ impl Switcher {
         self.0.snapshot(llm(model), start.into().checked()?).await
     }
 
-    /// Releases the loaded model now, and ends the switcher for every clone.
+    /// Releases the loaded model now, and ends the switcher for every clone. A load that is under
+    /// way cannot be stopped, and is waited for.
     pub fn close(&self) -> Result<()> {
         pollster::block_on(self.0.close())
     }

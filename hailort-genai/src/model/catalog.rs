@@ -68,3 +68,12 @@ pub(super) fn kind(name: &str) -> ModelKind {
         ModelKind::Llm
     }
 }
+
+/// Whether a name gives a count of parameters, as a language model's does.
+pub(super) fn has_size(name: &str) -> bool {
+    let name = fold(name);
+    let mut numbers = name
+        .split(['-', ':'])
+        .filter_map(|word| word.strip_suffix('b'));
+    numbers.any(|number| number.parse::<f32>().is_ok())
+}

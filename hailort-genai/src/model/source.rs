@@ -67,7 +67,7 @@ impl Source {
         if published.is_some() && kind != named {
             return Err(Error::unsupported(match named {
                 ModelKind::Llm => format!(
-                    "{name} is an LLM and takes no pictures. Use a VLM, or load it as an Llm"
+                    "{name} is an LLM and takes no pictures. Use a VLM, such as Qwen2-VL-2B-Instruct"
                 ),
                 ModelKind::Vlm => {
                     format!("{name} is a VLM, and this needs an LLM. Load it as a Vlm")

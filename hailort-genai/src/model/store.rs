@@ -8,6 +8,9 @@ use serde::Deserialize;
 use super::{ModelKind, catalog};
 use crate::{Error, Result};
 
+/// Hailo's apps keep vision and speech networks here too.
+const APPS_FOLDER: &str = "/usr/local/hailo/resources/models/hailo10h";
+
 /// The folders in which models are looked up by name.
 ///
 /// A folder holds `<Name>.hef` files, or is one of hailo-ollama's, with `manifests/` and `blob/`.
@@ -56,7 +59,7 @@ impl ModelStore {
             env::split_paths(&chosen)
                 .filter(|folder| !folder.as_os_str().is_empty())
                 .chain(extra.map(PathBuf::from))
-                .chain(["/usr/local/hailo/resources/models/hailo10h".into()])
+                .chain([APPS_FOLDER.into()])
                 .chain(shares.map(|share| share.join("hailo-ollama/models"))),
         )
     }
@@ -73,8 +76,8 @@ impl ModelStore {
         &self.folders
     }
 
-    /// The installed models, by name. Hailo's apps keep vision networks in the same folder, and
-    /// those are listed too. This reads the folders.
+    /// The installed models, by name. In the folder of Hailo's apps, a HEF counts only if its name
+    /// has a size such as `1.5B`, which leaves out their other networks. This reads the folders.
     pub fn list(&self) -> Vec<InstalledModel> {
         let found = self
             .folders
@@ -158,11 +161,12 @@ impl ModelStore {
 }
 
 fn hefs(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
-    children(folder).filter_map(|(file, path)| {
+    let is_mixed = folder.ends_with("resources/models/hailo10h");
+    children(folder).filter_map(move |(file, path)| {
         let (name, extension) = file.rsplit_once('.')?;
         // A name that starts with a dot is a side file, such as macOS leaves on a copied disk.
-        (extension.eq_ignore_ascii_case("hef") && !name.starts_with('.'))
-            .then(|| (name.into(), path))
+        let is_hef = extension.eq_ignore_ascii_case("hef") && !name.starts_with('.');
+        (is_hef && (!is_mixed || catalog::has_size(name))).then(|| (name.into(), path))
     })
 }
 

@@ -11,8 +11,7 @@ pub(crate) enum Dialect {
     ChatMl,
     /// A call is bare JSON, and a message holds one call and nothing else.
     Llama,
-    /// It keeps one system message. A message with calls has no content, and their arguments are
-    /// a string.
+    /// A message with calls has no content, and their arguments are a string.
     DeepSeek,
 }
 
@@ -27,9 +26,15 @@ impl Dialect {
         }
     }
 
-    /// The template's `messages`. What it would drop from one message is given to it as several.
-    pub(super) fn messages(self, messages: &[Message], as_parts: bool) -> Vec<Value> {
-        let is_merged = |message: &&Message| self == Self::DeepSeek && message.role == Role::System;
+    /// The template's `messages`. What it would drop from one message is given to it as several,
+    /// and the system messages are joined if it shows only `one_system`.
+    pub(super) fn messages(
+        self,
+        messages: &[Message],
+        as_parts: bool,
+        one_system: bool,
+    ) -> Vec<Value> {
+        let is_merged = |message: &&Message| one_system && message.role == Role::System;
         let system = messages
             .iter()
             .filter(is_merged)

@@ -72,6 +72,9 @@ pub(super) fn spell(value: &Json, indent: Option<usize>, depth: usize) -> String
                 |(key, item): (&String, _)| format!("{}: {}", Json::from(&**key), inner(item));
             ('{', fields.iter().map(field).collect(), '}')
         }
+        Json::Number(number) if number.is_f64() => {
+            return float(number.as_f64().unwrap_or_default());
+        }
         plain => return plain.to_string(),
     };
     let Some(width) = indent else {
@@ -83,6 +86,16 @@ pub(super) fn spell(value: &Json, indent: Option<usize>, depth: usize) -> String
         "{open}{inner}{}{outer}{close}",
         items.join(&format!(",{inner}"))
     )
+}
+
+/// libhailort's exponents have a sign and two digits, and start at 1e-05 and 1e+15.
+fn float(value: f64) -> String {
+    let scientific = format!("{value:e}");
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    match exponent.parse().unwrap_or(0) {
+        -4..15 => format!("{value:?}"),
+        exponent => format!("{digits}e{exponent:+03}"),
+    }
 }
 
 #[cfg(test)]
@@ -107,6 +120,11 @@ mod tests {
         assert_eq!(
             render("{{ x | tojson }}", x),
             r#"{"z": "<é'&>\n", "a": [1, 2.5, null], "none": []}"#
+        );
+        let x = serde_json::json!([0.0, -1.0, 0.0001, 0.00005, 1e-7, 1e14, 1.5e15]);
+        assert_eq!(
+            render("{{ x | tojson }}", x),
+            "[0.0, -1.0, 0.0001, 5e-05, 1e-07, 100000000000000.0, 1.5e+15]"
         );
         let x = serde_json::json!({"a": [1], "b": {}});
         let expected = "{\n  \"a\": [\n    1\n  ],\n  \"b\": {\n    \n  }\n}";

@@ -25,6 +25,7 @@ pub(crate) struct Template {
     /// A VLM's template takes each message's content as a list of parts.
     as_parts: bool,
     shows_calls: bool,
+    shows_one_system: bool,
     has_thinking_switch: bool,
     pub dialect: Dialect,
     pub shows_tools: bool,
@@ -55,6 +56,7 @@ impl Template {
             controls,
             as_parts,
             shows_calls: false,
+            shows_one_system: false,
             has_thinking_switch: source.contains("enable_thinking"),
             dialect: Dialect::of(source),
             shows_tools: false,
@@ -90,7 +92,15 @@ impl Template {
             .push(ToolCall::new("id", "probed_call", json!({})));
         chat.messages
             .extend([call, Message::tool_result("id", "result")]);
-        (self.shows_tools, self.shows_calls) = (shows_tools, shows(&chat, "probed_call"));
+        let shows_calls = shows(&chat, "probed_call");
+        let chat = vec![
+            Message::system("probed_1"),
+            Message::system("probed_2"),
+            Message::user("?"),
+        ]
+        .into();
+        self.shows_one_system = !(shows(&chat, "probed_1") && shows(&chat, "probed_2"));
+        (self.shows_tools, self.shows_calls) = (shows_tools, shows_calls);
     }
 
     /// The prompt for the assistant's next turn.
@@ -143,7 +153,9 @@ impl Template {
 
     fn fill(&self, chat: &Chat, thinking: Option<bool>, now: Moment) -> Result<String> {
         let defused = |json| Value::from_serialize(self.controls.defuse_json(json));
-        let messages = self.dialect.messages(&chat.messages, self.as_parts);
+        let messages = self
+            .dialect
+            .messages(&chat.messages, self.as_parts, self.shows_one_system);
         let context = context! {
             messages => defused(messages.into()),
             tools => if chat.tools.is_empty() { Value::UNDEFINED } else { defused(json!(chat.tools)) },

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::json::Nesting;
 use super::scanner::Scanner;
 use crate::prompt::Dialect;
-use crate::{Error, Result, ToolCall};
+use crate::{Error, Finish, Result, ToolCall};
 
 const CLOSE_TAG: &str = "</tool_call>";
 const PYTHON_TAG: &str = "<|python_tag|>";
@@ -84,7 +84,7 @@ impl Calls {
                 } else {
                     self.body.ends_with(CLOSE_TAG)
                 };
-                (closed && !nesting.in_string).then(|| self.close())
+                (closed && !nesting.in_string).then(|| self.close(false))
             }
         }
     }
@@ -109,7 +109,7 @@ impl Calls {
         None
     }
 
-    fn close(&mut self) -> Piece {
+    fn close(&mut self, capped: bool) -> Piece {
         let body = take(&mut self.body);
         let raw = body.strip_suffix(CLOSE_TAG).unwrap_or(&body).trim();
         let raw = raw.strip_prefix(PYTHON_TAG).unwrap_or(raw).trim();
@@ -128,6 +128,7 @@ impl Calls {
             Error::MalformedToolCall {
                 raw: raw.into(),
                 reason,
+                capped,
                 partial: String::new(),
             }
         }))
@@ -179,9 +180,9 @@ impl Calls {
         ))
     }
 
-    /// Gives up what was held back. An open call is judged as it stands if `judge`, since a model
-    /// may end without its closing tag, and otherwise becomes text.
-    pub fn flush(&mut self, judge: bool, end_markers: &[String]) -> Piece {
+    /// Gives up what was held back. If the model or the cap ended the reply, an open call is judged
+    /// as it stands, since it may lack only its closing tag. Otherwise it becomes text.
+    pub fn flush(&mut self, finish: Option<Finish>, end_markers: &[String]) -> Piece {
         if !matches!(self.state, State::Inside(_)) {
             return Piece::Text(self.open_tag.flush() + &take(&mut self.body));
         }
@@ -191,10 +192,9 @@ impl Calls {
         {
             self.body.truncate(body.len());
         }
-        if judge {
-            self.close()
-        } else {
-            Piece::Text(take(&mut self.body))
+        match finish {
+            Some(finish @ (Finish::End | Finish::Length)) => self.close(finish == Finish::Length),
+            _ => Piece::Text(take(&mut self.body)),
         }
     }
 }

@@ -72,11 +72,13 @@ impl Pipeline {
 
     /// Lets out all that was held back, and gives the reply's outcome.
     pub fn finish(&mut self, cause: Result<Finish>) -> Result<Finish> {
-        let judge = matches!(cause, Ok(Finish::End | Finish::Length));
-        let mut flow = if self.cut { Ok(()) } else { self.flush(judge) };
+        let ending = cause.as_ref().ok().copied();
+        let mut flow = if self.cut { Ok(()) } else { self.flush(ending) };
         if let (Ok(Finish::End), Ok(()), Some(answer)) = (&cause, &flow, self.unclosed.take()) {
             // A model that never closes its reasoning has answered without any.
-            flow = self.answer(&answer).and_then(|()| self.flush_answer(judge));
+            flow = self
+                .answer(&answer)
+                .and_then(|()| self.flush_answer(ending));
         }
         let finish = cause?;
         match flow.err().unwrap_or(Ok(finish))? {
@@ -148,16 +150,16 @@ impl Pipeline {
         }
     }
 
-    fn flush(&mut self, judge: bool) -> Flow {
+    fn flush(&mut self, ending: Option<Finish>) -> Flow {
         let parts = self.reasoning.flush();
         self.route(parts)?;
         let held = self.thought_markers.flush();
         self.think(held);
-        self.flush_answer(judge)
+        self.flush_answer(ending)
     }
 
-    fn flush_answer(&mut self, judge: bool) -> Flow {
-        let piece = self.calls.flush(judge, &self.end_markers);
+    fn flush_answer(&mut self, ending: Option<Finish>) -> Flow {
+        let piece = self.calls.flush(ending, &self.end_markers);
         self.take(piece)?;
         self.flush_text()
     }

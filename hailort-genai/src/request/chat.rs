@@ -1,6 +1,6 @@
 //! A conversation, and its file.
 
-use std::io;
+use std::io::Read;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -149,15 +149,18 @@ impl From<Vec<Message>> for Chat {
 }
 
 fn read(path: &Path) -> Result<Chat, FileProblem> {
-    let (file, size) = storage::open(path)?;
-    let text = io::read_to_string(file).map_err(FileProblem::from_io)?;
-    let json = text.trim_start_matches('\u{feff}');
+    let (mut file, size) = storage::open(path)?;
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes).map_err(FileProblem::from_io)?;
+    let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let refuse = |error: serde_json::Error| match error.is_eof() {
         true => FileProblem::CutShort { size },
-        false => FileProblem::Invalid(format!("this is not a saved chat: {error}")),
+        false => FileProblem::Invalid(format!(
+            "this is not a saved chat, which is JSON in UTF-8: {error}"
+        )),
     };
     // The version is read on its own, since a newer file's body may have any shape.
-    let head: Saved<()> = serde_json::from_str(json).map_err(refuse)?;
+    let head: Saved<()> = serde_json::from_slice(json).map_err(refuse)?;
     if head.format != FORMAT {
         return Err(FileProblem::Invalid(format!(
             "this is a {:?}, not a saved chat",
@@ -165,5 +168,5 @@ fn read(path: &Path) -> Result<Chat, FileProblem> {
         )));
     }
     storage::check_version(head.version, VERSION)?;
-    serde_json::from_str(json).map_err(refuse)
+    serde_json::from_slice(json).map_err(refuse)
 }

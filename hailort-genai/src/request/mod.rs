@@ -228,6 +228,12 @@ impl Request {
             return Err(Error::invalid("a video has no frames"));
         }
         self.chat.tools.iter().try_for_each(Tool::check)?;
+        let mut calls = self
+            .chat
+            .messages
+            .iter()
+            .flat_map(|message| &message.tool_calls);
+        calls.try_for_each(|call| tool::check_name(&call.name))?;
         Ok(self)
     }
 }

@@ -78,12 +78,12 @@ impl Options {
             rule,
         )?;
         self.stops.iter().try_for_each(|stop| {
-            let rule = "a stop string's length, which is from 1 to 256 bytes";
-            check(
+            let valid = (1..=MAX_STOP_BYTES).contains(&stop.len());
+            Error::check_option(
+                valid,
                 "stop",
-                Some(stop.len()),
-                |len| (1..=MAX_STOP_BYTES).contains(&len),
-                rule,
+                format_args!("a string of {} bytes", stop.len()),
+                "1 to 256 bytes long",
             )
         })
     }

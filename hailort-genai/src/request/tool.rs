@@ -98,15 +98,7 @@ impl Tool {
     }
 
     pub(super) fn check(&self) -> Result<()> {
-        // Templates print a name between quotes without escaping it.
-        let unsafe_char = |c: char| c.is_control() || "\"\\<".contains(c);
-        let valid = !self.name.is_empty() && !self.name.contains(unsafe_char);
-        Error::check_option(
-            valid,
-            "tool",
-            &self.name,
-            "a name, which has no `\"`, `\\`, `<` or line break",
-        )?;
+        check_name(&self.name)?;
         let valid = self.parameters.is_object() || self.parameters.is_null();
         Error::check_option(
             valid,
@@ -115,6 +107,13 @@ impl Tool {
             "described by a JSON Schema object",
         )
     }
+}
+
+/// Templates print a name between quotes without escaping it.
+pub(super) fn check_name(name: &str) -> Result<()> {
+    let valid = !name.is_empty() && !name.contains(|c: char| c.is_control() || "\"\\<".contains(c));
+    let rule = "a name, which has no quote, backslash, `<` or line break";
+    Error::check_option(valid, "tool", name, rule)
 }
 
 /// A model's request to have a [`Tool`] called.

@@ -150,9 +150,10 @@ impl Queue {
         self.changed.notify_all();
     }
 
-    /// Ends every job, and gives the outcome of the release.
+    /// Ends every job, and gives the outcome of the release. It needs no deadline of its own: each
+    /// call that the worker may be in has one, after which the worker goes on or is stuck.
     pub(super) fn close(&self) -> Pending<()> {
-        let pending = Pending::new().within(Some(self.release_wait), "releasing the model");
+        let pending = Pending::new();
         let mut state = lock(&self.state);
         match state.finished.clone() {
             Some(outcome) => pending.promise().resolve(outcome),

@@ -112,6 +112,7 @@ impl Session {
             vision,
             optimize,
         );
+        crate::exit::release_at_exit(Some(identity.hef_hash));
         // Nothing can be cut during a load, so a late one is released as soon as it ends.
         let late = armed.disarm().is_err();
         let model = model.map_err(|error| match error.status() {

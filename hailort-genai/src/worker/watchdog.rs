@@ -1,7 +1,7 @@
 //! Keeping the time while the worker is inside a native call.
 //!
 //! Past the deadline, the caller gets an error and the model's connection is cut, which makes the
-//! call return. If it still does not (before HailoRT 5.3 nothing can be cut), the worker is marked
+//! call return. If it still does not (only HailoRT 5.3 can be cut), the worker is marked
 //! stuck, so that nobody else waits for it.
 
 use std::sync::Arc;

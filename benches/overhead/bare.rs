@@ -1,0 +1,140 @@
+//! The least that a program can do over the sys crate: the yardstick for this crate's own cost,
+//! and the tests' way to ask libhailort directly.
+
+#![allow(dead_code, reason = "the benchmark and the tests each use a part")]
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::ptr::null_mut;
+
+use hailort_genai::Frame;
+use hailort_genai_sys::*;
+
+/// Calls the shim and expects success.
+macro_rules! call {
+    ($call:expr) => {{
+        // SAFETY: each handle is owned by a type below, which keeps it live and frees it in order.
+        // Every other argument is borrowed for the length of the call.
+        let status = unsafe { $call };
+        assert_eq!(status, HGENAI_SUCCESS, stringify!($call));
+    }};
+}
+
+pub struct Device(*mut hgenai_device);
+pub struct Model(*mut hgenai_model, hgenai_sampling);
+pub struct Completion<'a>(
+    *mut hgenai_completion,
+    std::marker::PhantomData<&'a mut Model>,
+);
+
+impl Device {
+    pub fn open(id: &str, group: &str) -> Self {
+        let mut device = null_mut();
+        // SAFETY: the arguments outlive the call.
+        let mut open = || unsafe { hgenai_device_open(id.into(), group.into(), &mut device) };
+        // libhailort can lose a control reply, and then gives a timeout.
+        assert!(
+            (0..3).any(|_| open() == HGENAI_SUCCESS),
+            "the device would not open"
+        );
+        Self(device)
+    }
+
+    pub fn load(&self, hef: &Path, vision: bool) -> Model {
+        let (mut link, mut model, mut sampling) = (null_mut(), null_mut(), Default::default());
+        let hef_path = hef.as_os_str().as_bytes().into();
+        let params = hgenai_model_params {
+            hef_path,
+            vision,
+            ..Default::default()
+        };
+        call!(hgenai_link_new(&mut link));
+        call!(hgenai_model_load(self.0, link, &params, &mut model));
+        call!(hgenai_link_free(link));
+        call!(hgenai_model_sampling(model, &mut sampling));
+        Model(model, sampling)
+    }
+}
+
+impl Model {
+    fn start_with(&mut self, prompt: &hgenai_prompt, max_generated_tokens: u32) -> Completion<'_> {
+        let (sampling, mut completion) = (
+            hgenai_sampling {
+                max_generated_tokens,
+                ..self.1
+            },
+            null_mut(),
+        );
+        call!(hgenai_context_clear(self.0));
+        call!(hgenai_completion_start(
+            self.0,
+            &sampling,
+            prompt,
+            &mut completion
+        ));
+        Completion(completion, Default::default())
+    }
+
+    pub fn start(&mut self, text: &str, max_tokens: u32) -> Completion<'_> {
+        self.start_with(
+            &hgenai_prompt {
+                text: text.into(),
+                ..Default::default()
+            },
+            max_tokens,
+        )
+    }
+
+    /// Has libhailort render the messages itself, and reads the reply.
+    pub fn send_messages(&mut self, messages: &[String], tools: &[String], frames: &[Frame]) {
+        let [messages, tools] = [messages, tools]
+            .map(|all| Vec::from_iter(all.iter().map(|json| hgenai_bytes::from(&**json))));
+        let frames = Vec::from_iter(
+            frames
+                .iter()
+                .map(|frame| hgenai_bytes::from(frame.as_bytes())),
+        );
+        let [messages, tools, frames] = [&messages, &tools, &frames].map(|list| list[..].into());
+        self.start_with(
+            &hgenai_prompt {
+                messages,
+                tools,
+                frames,
+                ..Default::default()
+            },
+            64,
+        )
+        .for_each(drop);
+    }
+}
+
+impl Iterator for Completion<'_> {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        let (mut progress, mut text) = (HGENAI_PROGRESS_GENERATING, Vec::new());
+        call!(hgenai_completion_progress(self.0, &mut progress));
+        if progress == HGENAI_PROGRESS_GENERATING {
+            call!(hgenai_completion_read(self.0, 60_000, (&mut text).into()));
+        }
+        text.pop()
+    }
+}
+
+impl Drop for Completion<'_> {
+    fn drop(&mut self) {
+        call!(hgenai_completion_free(self.0));
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        call!(hgenai_model_free(self.0));
+    }
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        call!(hgenai_device_close(self.0));
+    }
+}
