@@ -109,7 +109,11 @@ fn turn(args: &Args, llm: &Llm, mut chat: Chat, text: &str, stop: &Canceller) ->
 
     let generation = llm.generate(request(args, (&chat).into()).canceller(stop))?;
     if args.json {
-        let reply = generation.reply()?;
+        let reply = generation.reply().inspect_err(|error| {
+            if !error.partial_text().is_empty() {
+                eprintln!("[the reply so far: {:?}]", error.partial_text());
+            }
+        })?;
         writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?)?;
         args.flags.print_usage(&reply);
         chat.push(reply);

@@ -112,40 +112,51 @@ pub fn cancel() {
     );
 }
 
-/// The time for each token of a reply that fills the context, and of one ten times as long.
+/// The time for a reply that fills the context, and for one ten times as long. Word by word, the
+/// wire takes most of it; sent in a few large tokens, the stages do.
 pub fn stages() {
-    println!("µs for each token, through the wire and every stage");
-    for (kind, start, filler, end) in [
-        ("prose", "", "", ""),
-        ("reasoning", "<think>", "", "</think>"),
-        (
-            "one tool call",
-            "<tool_call>{\"name\": \"f\", \"arguments\": {\"s\": \"",
-            "",
-            "\"}}</tool_call>",
-        ),
-        ("near markers", "", " <|im_ <tool_c EN", ""),
+    println!("ms for a reply of 2,048 words, and of 20,480");
+    let call = [
+        "<tool_call>{\"name\": \"f\", \"arguments\": {\"s\": \"",
+        "\"}}</tool_call>",
+    ];
+    for (kind, [start, end], filler) in [
+        ("prose", ["So", "."], ""),
+        ("reasoning", ["<think>", "</think>"], ""),
+        ("one tool call", call, ""),
+        ("near markers", ["So", "."], " <|im_ <tool_c EN"),
     ] {
-        let [short, long] = [2048, 20_480].map(|count| {
-            let body = words(count).into_iter().map(|word| word + filler);
-            let tokens: Vec<_> = [start.into()]
-                .into_iter()
-                .chain(body)
-                .chain([end.into()])
-                .filter(|t: &String| !t.is_empty())
-                .collect();
-            let sim = simulator(&json!({"context": 30_000, "replies": [{"tokens": tokens}]}));
-            let llm = Llm::load(&sim.open().unwrap(), "qwen3:1.7b").unwrap();
-            let request = Request::user(PROMPT)
-                .stop("END")
-                .tool(Tool::new("f", "", json!({})));
-            let round = |_| {
-                let usage = llm.generate(&request).unwrap().reply().unwrap().usage;
-                assert!(usage.generated_tokens > count);
-                1e6 / usage.tokens_per_second()
-            };
-            median((0..5).map(round).collect())
-        });
-        println!("    {kind}: {short:.0} at 2,048 tokens, {long:.0} at 20,480");
+        let time = |count: usize, tokens: usize| {
+            let words: Vec<_> = words(count).into_iter().map(|word| word + filler).collect();
+            let body = words.chunks(count / tokens).map(<[String]>::concat);
+            decode_ms(
+                [start.into()]
+                    .into_iter()
+                    .chain(body)
+                    .chain([end.into()])
+                    .collect(),
+            )
+        };
+        let [short, long] = [2048, 20_480].map(|count| time(count, count));
+        print!("    {kind}: {short:.0} and {long:.0} word by word, ");
+        let [short, long] = [2048, 20_480].map(|count| time(count, 8));
+        println!("{short:.1} and {long:.1} in 8 tokens");
     }
+}
+
+fn decode_ms(tokens: Vec<String>) -> f64 {
+    let sim = simulator(&json!({"context": 30_000, "replies": [{"tokens": tokens}]}));
+    let llm = Llm::load(&sim.open().unwrap(), "qwen3:1.7b").unwrap();
+    let request = Request::user(PROMPT)
+        .stop("END")
+        .tool(Tool::new("f", "", json!({})));
+    let round = |_| {
+        let usage = llm.generate(&request).unwrap().reply().unwrap().usage;
+        assert!(
+            usage.generated_tokens > tokens.len(),
+            "a stage ended the reply early"
+        );
+        usage.decode_time.as_secs_f64() * 1000.0
+    };
+    median((0..3).map(round).collect())
 }

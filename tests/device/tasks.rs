@@ -95,6 +95,9 @@ async fn every_twin_works_in_a_spawned_task() {
         ]);
         chat.save_async(&path).await?;
         assert_eq!(Chat::load_async(&path).await?, chat);
+        let picture = folder.path().join("picture.png");
+        Frame::from_rgb(2, 1, [0; 6])?.save(&picture)?;
+        assert_eq!(Picture::open_async(&picture).await?.width(), 2);
 
         let llm = Llm::load_async(&device, QWEN).await?;
         let tokens = llm.count_tokens_async(&chat).await?;

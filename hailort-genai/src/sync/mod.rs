@@ -61,8 +61,8 @@ pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<
 pub(crate) async fn offload<T: Send + 'static>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
-    let joined = tokio::task::spawn_blocking(work).await;
-    joined.map_err(|error| Error::Internal {
-        reason: error.to_string(),
-    })?
+    let pending = Pending::new();
+    let promise = pending.promise();
+    spawn("hailort-file", move || promise.resolve(work()))?;
+    pending.await
 }

@@ -28,13 +28,13 @@ struct Plan<'a> {
 }
 
 impl Session {
-    /// `queued` and `taken` are when the request joined the queue and when it left it.
+    /// Runs a request that was made at `queued`, and has waited `load_time` of that for its model.
     pub fn generate(
         &mut self,
         request: &Request,
         outbox: &Outbox,
         queued: Instant,
-        taken: Instant,
+        load_time: Duration,
     ) -> Result<()> {
         let began = Instant::now();
         let prompt = self.compose(request)?;
@@ -50,12 +50,8 @@ impl Session {
         let usage = Usage {
             prompt_tokens: tokens,
             cached_tokens: held.tokens,
-            queue_time: taken - queued,
-            load_time: if began - taken >= self.info.load_time {
-                began - taken
-            } else {
-                Duration::ZERO
-            },
+            queue_time: (began - queued).saturating_sub(load_time),
+            load_time,
             ..Usage::default()
         };
         outbox.open(
@@ -232,10 +228,8 @@ impl Session {
 
     fn first_token_limit(&self, tokens: usize) -> Duration {
         let prefill = TIME_PER_CHUNK * tokens.div_ceil(PREFILL_CHUNK) as u32;
-        let Self { settings, .. } = self;
-        settings
-            .first_token_timeout
-            .unwrap_or(settings.token_timeout.saturating_add(prefill))
+        let default = self.settings.token_timeout.saturating_add(prefill);
+        self.settings.first_token_timeout.unwrap_or(default)
     }
 
     /// Finds out why a generation broke off, since libhailort does not say.

@@ -63,8 +63,8 @@ impl Worker {
         let outbox = Arc::new(Outbox::default());
         let generation = Generation::new(outbox.clone(), self.queue.clone(), &request.options);
         let (ticket, queued) = (outbox.clone(), Instant::now());
-        let work = Box::new(move |session: &mut Session, taken| {
-            session.generate(&request, &outbox, queued, taken)
+        let work = Box::new(move |session: &mut Session, load_time| {
+            session.generate(&request, &outbox, queued, load_time)
         });
         self.queue.push(Job {
             target,

@@ -16,8 +16,8 @@ const RELEASE_GRACE: Duration = Duration::from_secs(5);
 /// Every worker's queue, for the end of the process.
 static QUEUES: Mutex<Vec<Weak<Queue>>> = Mutex::new(Vec::new());
 
-/// It is also given the moment at which the worker took it from the queue.
-pub(super) type Work = Box<dyn FnOnce(&mut Session, Instant) -> Result<()> + Send>;
+/// It is also given the time that was spent on loading the model for it.
+pub(super) type Work = Box<dyn FnOnce(&mut Session, Duration) -> Result<()> + Send>;
 
 pub(super) struct Job {
     pub target: Target,

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::queue::{Job, Next};
 use super::{Queue, Session, Settings};
@@ -70,7 +70,17 @@ impl Runner {
         let taken = Instant::now();
         let attempt = catch_unwind(AssertUnwindSafe(|| {
             match self.prepare(&target, &*ticket)? {
-                Some(session) if !ticket.is_over() => work(session, taken),
+                Some(session) if !ticket.is_over() => {
+                    let is_new = session.loaded_at > taken;
+                    work(
+                        session,
+                        if is_new {
+                            taken.elapsed()
+                        } else {
+                            Duration::ZERO
+                        },
+                    )
+                }
                 _ => Ok(()),
             }
         }));

@@ -19,6 +19,7 @@ const SHORTEST_CALL_LIMIT: Duration = Duration::from_secs(5);
 pub(super) struct Session {
     pub model: native::Model,
     pub info: ModelInfo,
+    pub loaded_at: Instant,
     pub template: Template,
     pub defaults: Sampling,
     pub ledger: Ledger,
@@ -158,6 +159,7 @@ impl Session {
         Ok(Self {
             model,
             info,
+            loaded_at: Instant::now(),
             template,
             defaults,
             ledger: Ledger::Empty,

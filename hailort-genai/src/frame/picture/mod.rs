@@ -93,6 +93,13 @@ impl Picture<'static> {
         Ok(picture)
     }
 
+    /// [`open`](Self::open), for a task.
+    #[cfg(feature = "tokio")]
+    pub async fn open_async(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref().to_owned();
+        crate::sync::offload(move || Self::open(path)).await
+    }
+
     /// Takes the contents of a file, without copying them.
     ///
     /// # Errors

@@ -1,0 +1,11 @@
+# Cross-builds for the Pi with the oldest supported Rust, and runs the tests under QEMU.
+
+unset HAILORT_DIR
+export PATH="$CI_WORK/rust-1.85/bin:$PATH" CARGO_TARGET_DIR="$CARGO_TARGET_DIR/rust-1.85"
+export HAILORT_STANDIN=1 QEMU_LD_PREFIX=/usr/aarch64-linux-gnu
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
+export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -cpu cortex-a76"
+export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=gcc
+
+rustc --version | grep 'rustc 1.85'
+cargo test --locked --workspace --target aarch64-unknown-linux-gnu

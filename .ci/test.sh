@@ -1,0 +1,20 @@
+# The README's test command, and then the tests that need other people's data, if it is there.
+
+cargo test --workspace
+
+export HAILORT_TEST_TEMPLATES="${HAILORT_TEST_TEMPLATES:-$PWD/../shared/templates}"
+export HAILORT_TEST_PICTURES="${HAILORT_TEST_PICTURES:-$PWD/../shared/pictures}"
+if [[ -d $HAILORT_TEST_TEMPLATES && -d $HAILORT_TEST_PICTURES ]]; then
+    # One of them asks the real libhailort to render a template.
+    skip=$([[ -n ${HAILORT_DIR:-} ]] || echo "--skip=libhailort_sends")
+    cargo test --workspace --tests -- --ignored $skip
+else
+    echo "Skipped: the tests that need HAILORT_TEST_TEMPLATES and HAILORT_TEST_PICTURES."
+fi
+
+cargo run --example chat -- --sim "Why is the sky blue?" | grep simulated
+
+# Each benchmark runs once, so that none rots.
+cargo test --bench frames
+HAILORT_SIM=1 cargo test --bench generation -- 'decode|picture|cancel|load'
+cargo test --bench overhead -- memory traffic
