@@ -12,13 +12,14 @@ use crate::wire::{Message, status};
 
 /// libhailort can lose a reply that arrives before it has begun to wait for one.
 const REPLY_DELAY: Duration = Duration::from_millis(2);
+const PADDING_WAIT: Duration = Duration::from_secs(2);
 const HAILO_10H: u32 = 6;
 
 pub(crate) fn serve_control(chip: &Chip, stream: &Arc<TcpStream>) {
     let mut claimed = false;
     let mut serve = || -> io::Result<()> {
+        let mut request = first_request(stream)?;
         loop {
-            let request = Packet::read(&**stream)?;
             let (status, body) = answer(chip, stream, &request, &mut claimed)?;
             std::thread::sleep(REPLY_DELAY);
             Packet {
@@ -27,6 +28,7 @@ pub(crate) fn serve_control(chip: &Chip, stream: &Arc<TcpStream>) {
                 ..request
             }
             .write(&**stream)?;
+            request = Packet::read(&**stream)?;
         }
     };
     let _ = serve();
@@ -34,6 +36,20 @@ pub(crate) fn serve_control(chip: &Chip, stream: &Arc<TcpStream>) {
         chip.record(TraceEvent::Lost);
         chip.end_claim();
     }
+}
+
+/// HailoRT 5.1.1 does not pad its messages, so its first one never seems to end.
+fn first_request(stream: &TcpStream) -> io::Result<Packet> {
+    stream.peek(&mut [0])?;
+    stream.set_read_timeout(Some(PADDING_WAIT))?;
+    let request = Packet::read(stream);
+    if request
+        .as_ref()
+        .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+    {
+        super::refuse_old_client();
+    }
+    stream.set_read_timeout(None).and(request)
 }
 
 fn answer(

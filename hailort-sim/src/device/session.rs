@@ -95,10 +95,7 @@ impl<'a> Session<'a> {
     fn load(&mut self, vision: bool) -> io::Result<Option<Loaded<'a>>> {
         self.receive()?;
         if self.action != action::ACQUIRE_CACHE {
-            eprintln!(
-                "hailort-sim: this client speaks the protocol of HailoRT 5.2 or older, and the \
-                 simulator speaks 5.3's. Rebuild with HAILORT_STANDIN=1 to use the stand-in library."
-            );
+            super::refuse_old_client();
             return Ok(None);
         }
         self.cache = self.chip.acquire_cache();
