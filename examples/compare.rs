@@ -28,6 +28,7 @@ fn compare(args: Args, stop: &Canceller) -> Result<()> {
     let switcher = args
         .flags
         .configure(Switcher::builder())
+        .canceller(stop)
         .build(&args.flags.open()?)?;
     let (mut rows, mut failed) = (Vec::new(), 0);
     for model in &args.flags.model {

@@ -5,7 +5,7 @@ mod common;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use hailort_genai::{Canceller, Chat, Llm, Message, Request, Tool, ToolCall};
+use hailort_genai::{Canceller, Chat, Finish, Llm, Message, Request, Tool, ToolCall};
 
 const MOST_ROUNDS: usize = 5;
 /// A simulated model does not think, so it is told to make a call.
@@ -53,7 +53,7 @@ fn tools(mut args: Args, stop: &Canceller) -> Result<()> {
     for _ in 0..MOST_ROUNDS {
         let request = Request::from(&chat).temperature(0.0).canceller(stop);
         let reply = args.flags.print(llm.generate(request)?)?;
-        if reply.tool_calls.is_empty() {
+        if reply.finish != Finish::ToolCalls {
             return Ok(());
         }
         chat.push(&reply);

@@ -37,10 +37,9 @@ pub fn tokens_sent() {
         let questions = sent(|llm| {
             let snapshot = reuse.then(|| llm.snapshot(Chat::new().system(&document)).unwrap());
             for n in 0..5 {
-                let request = snapshot.iter().fold(
-                    Request::user(question(n)).system(&document),
-                    Request::snapshot,
-                );
+                let request = snapshot
+                    .iter()
+                    .fold(Request::user(question(n)).system(&document), Request::reuse);
                 llm.generate(request).unwrap().reply().unwrap();
             }
         });

@@ -62,7 +62,7 @@ mod sync;
 mod worker;
 
 pub use device::{Health, Holder, Host, VDevice, VDeviceBuilder, Version};
-pub use error::{Error, Fault, FileProblem, Recovery, Result};
+pub use error::{Deadline, Error, Fault, FileProblem, Recovery, Result};
 #[cfg(feature = "image")]
 pub use frame::{ColorMatrix, ColorRange, Picture, PixelFormat, Rotation};
 pub use frame::{Fit, Frame, FrameSpec, Image, PictureProblem};

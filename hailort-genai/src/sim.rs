@@ -26,8 +26,8 @@ use std::sync::Arc;
 
 use hailort_sim::Config;
 pub use hailort_sim::{
-    Notification, Pace, Prompt, Sampling, Script, ScriptedLoad, ScriptedReply, Then, Token,
-    TraceEvent,
+    Error as ScriptError, Notification, Pace, Prompt, Sampling, Script, ScriptedLoad,
+    ScriptedReply, Then, Token, TraceEvent,
 };
 
 use crate::{Error, ModelStore, Result, VDevice, VDeviceBuilder, Version, native};
@@ -136,14 +136,14 @@ impl SimulatorBuilder {
     }
 
     /// Sets the context's capacity. By default it is 2,048 tokens.
-    pub fn context(mut self, tokens: u32) -> Self {
+    pub fn context(mut self, tokens: usize) -> Self {
         self.config.script.context = Some(tokens);
         self
     }
 
-    /// Replaces the whole script.
+    /// Replaces the whole script, with any replies, pace and context that were set before.
     pub fn script(mut self, script: Script) -> Self {
-        self.config.script = script;
+        (self.config.script, self.failure) = (script, None);
         self
     }
 

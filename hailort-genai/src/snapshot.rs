@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Identity;
 use crate::prompt::Moment;
-use crate::{Chat, Error, FileProblem, Request, Result, storage};
+use crate::{Chat, Error, FileProblem, Message, Request, Result, storage};
 
 const MAGIC: &[u8; 8] = b"HGENSNAP";
 const VERSION: u32 = 1;
@@ -65,7 +65,9 @@ impl Snapshot {
 
     /// A request of the snapshot's messages, followed by this one from the user.
     pub fn ask(&self, question: impl Into<String>) -> Request {
-        Request::user(question).snapshot(self)
+        let mut chat = self.chat().clone();
+        chat.push(Message::user(question));
+        Request::from(chat).reuse(self)
     }
 
     /// The messages and tools that it was made from.
@@ -79,7 +81,7 @@ impl Snapshot {
     }
 
     /// The name of the model that made it.
-    pub fn model(&self) -> &str {
+    pub fn model_name(&self) -> &str {
         &self.header.model.name
     }
 
@@ -88,7 +90,7 @@ impl Snapshot {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let header = serde_json::to_vec(&*self.header);
-        let header = header.map_err(|error| FileProblem::Invalid(error.to_string()).at(path))?;
+        let header = header.map_err(|error| FileProblem::invalid(error.to_string()).at(path))?;
         let lengths = [header.len(), self.context.len()].map(|len| (len as u64).to_le_bytes());
         let preamble = [&MAGIC[..], &VERSION.to_le_bytes(), &lengths[0], &lengths[1]].concat();
         let checksum = checksum([&preamble, &header, &self.context]);
@@ -100,7 +102,7 @@ impl Snapshot {
     /// # Errors
     ///
     /// [`Error::File`] if it is missing, cut short, damaged or newer. A request that gives it to
-    /// another model than its own fails in the same way.
+    /// another model than its own fails with [`Error::SnapshotMismatch`].
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let snapshot = read(path).map_err(|problem| problem.at(path))?;
@@ -128,11 +130,10 @@ impl Snapshot {
         if self.header.model.matches(loaded) {
             return Ok(());
         }
-        let (made_with, loaded) = (self.header.model.to_string(), loaded.to_string());
-        let problem = FileProblem::OtherModel { made_with, loaded };
-        Err(match &self.path {
-            Some(path) => problem.at(path),
-            None => Error::invalid(problem.to_string()),
+        Err(Error::SnapshotMismatch {
+            path: self.path.clone(),
+            made_with: self.header.model.to_string(),
+            loaded: loaded.to_string(),
         })
     }
 }
@@ -140,7 +141,7 @@ impl Snapshot {
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Snapshot")
-            .field("model", &self.model())
+            .field("model", &self.model_name())
             .field("tokens", &self.tokens())
             .field("bytes", &self.context.len())
             .finish_non_exhaustive()
@@ -160,7 +161,7 @@ fn read(path: &Path) -> Result<Snapshot, FileProblem> {
     let mut next = |len: u64| {
         left = left
             .checked_sub(len)
-            .ok_or(FileProblem::CutShort { size })?;
+            .ok_or(FileProblem::Truncated { len: size })?;
         let mut bytes = vec![0; len as usize];
         file.read_exact(&mut bytes)
             .map(|()| bytes)
@@ -175,7 +176,7 @@ fn read(path: &Path) -> Result<Snapshot, FileProblem> {
 
     let mut preamble = next(size.min(MAGIC.len() as u64))?;
     if !MAGIC.starts_with(&preamble) {
-        return Err(FileProblem::Invalid("this is not a saved snapshot".into()));
+        return Err(FileProblem::invalid("this is not a saved snapshot".into()));
     }
     preamble.extend(next(4)?);
     storage::check_version(number(&preamble[8..]) as u32, VERSION)?;
@@ -183,7 +184,7 @@ fn read(path: &Path) -> Result<Snapshot, FileProblem> {
     let header = next(number(&preamble[12..20]))?;
     let context = next(number(&preamble[20..]))?;
     let damaged =
-        |why| FileProblem::Invalid(format!("the snapshot is damaged ({why}). Make it again"));
+        |why| FileProblem::invalid(format!("the snapshot is damaged ({why}). Make it again"));
     if next(CHECKSUM_LEN as u64)? != checksum([&preamble, &header, &context]) {
         return Err(damaged("its checksum is wrong".into()));
     }

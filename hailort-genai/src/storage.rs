@@ -15,7 +15,7 @@ pub(crate) fn open(path: &Path) -> Result<(File, u64), FileProblem> {
         return Err(FileProblem::Folder);
     }
     if !metadata.is_file() {
-        return Err(FileProblem::Invalid(
+        return Err(FileProblem::invalid(
             "this is a device or a pipe, not a regular file".into(),
         ));
     }
@@ -51,7 +51,11 @@ pub(crate) fn write_atomically(path: &Path, parts: &[&[u8]]) -> Result<()> {
 }
 
 pub(crate) fn check_version(found: u32, supported: u32) -> Result<(), FileProblem> {
-    if found > supported {
+    if found == 0 {
+        Err(FileProblem::invalid(
+            "it is damaged: no format has the version 0".into(),
+        ))
+    } else if found > supported {
         Err(FileProblem::Newer { found, supported })
     } else {
         Ok(())

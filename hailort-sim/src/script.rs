@@ -27,7 +27,7 @@ pub struct Script {
     /// The device belongs to someone else for this long after the start.
     pub busy_ms: u64,
     /// The context's capacity in tokens, if not 2,048.
-    pub context: Option<u32>,
+    pub context: Option<usize>,
     /// One for each generation, in order; the last one repeats. With none, the model says that it
     /// is simulated and what it received.
     pub replies: Vec<ScriptedReply>,
@@ -38,7 +38,7 @@ pub struct Script {
     /// Tokenizing takes this long.
     pub tokenize_ms: u64,
     /// The tokens that a frame costs, if not 144.
-    pub frame_tokens: Option<u32>,
+    pub frame_tokens: Option<usize>,
     /// A Jinja template that every model carries in place of its own.
     pub template: Option<String>,
 }
@@ -74,7 +74,7 @@ pub enum Pace {
     Device,
 }
 
-/// One scripted generation. A `&str` converts to a reply of that text.
+/// One scripted generation. A string converts to a reply of that text.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -107,10 +107,20 @@ impl ScriptedReply {
     pub fn then(self, then: Then) -> Self {
         Self { then, ..self }
     }
+
+    /// Makes each token take this long, so that a test can act in the middle of the reply.
+    #[must_use]
+    pub fn token_ms(self, ms: u64) -> Self {
+        Self {
+            first_token_ms: self.first_token_ms.or(Some(ms)),
+            token_ms: Some(ms),
+            ..self
+        }
+    }
 }
 
-impl From<&str> for ScriptedReply {
-    fn from(text: &str) -> Self {
+impl<Text: Into<String>> From<Text> for ScriptedReply {
+    fn from(text: Text) -> Self {
         Self {
             text: text.into(),
             ..Self::default()
@@ -139,15 +149,9 @@ impl From<Spelling> for Token {
     }
 }
 
-impl From<&str> for Token {
-    fn from(text: &str) -> Self {
-        Self(text.into())
-    }
-}
-
-impl From<&[u8]> for Token {
-    fn from(bytes: &[u8]) -> Self {
-        Self(bytes.into())
+impl<Bytes: AsRef<[u8]>> From<Bytes> for Token {
+    fn from(bytes: Bytes) -> Self {
+        Self(bytes.as_ref().into())
     }
 }
 
@@ -168,7 +172,7 @@ pub enum Then {
     /// It sends a CRC notification, pauses, and then generates the last token for ever.
     Crc,
     /// It answers with this `hailo_status`.
-    Status(u32),
+    Status(i32),
 }
 
 /// A health notification that a device can send.
@@ -194,5 +198,5 @@ pub struct ScriptedLoad {
     /// It takes this long, whatever the pace.
     pub ms: Option<u64>,
     /// It ends with this `hailo_status`; 0 is success.
-    pub status: u32,
+    pub status: i32,
 }

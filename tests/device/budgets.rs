@@ -30,9 +30,16 @@ fn a_prompt_near_the_limit_is_capped_and_one_at_it_is_refused_unsent() {
         );
         assert_says(error, &[&tokens.to_string(), "64"]);
     }
-    assert_says(
-        try_ask(&llm, "7".repeat(2 << 20)).unwrap_err(),
-        &["over the limit of 1048576"],
+    let error = try_ask(&llm, "7".repeat(2 << 20)).unwrap_err();
+    assert!(
+        matches!(
+            error,
+            Error::ContextOverflow {
+                prompt_tokens: 2_000_000..2_100_000,
+                ..
+            }
+        ),
+        "{error}"
     );
     assert_eq!(events(&sim), "open load");
     let reply = ask(&llm, prompt_of(62));

@@ -156,6 +156,30 @@ fn a_tool_loop_works_in_each_family_and_reuses_the_context() {
 }
 
 #[test]
+fn results_reach_the_model_in_their_calls_order_and_openais_form_is_read() {
+    let call = |id| json!({"id": id, "type": "function", "function": {"name": "weather", "arguments": "{\"days\": 2}"}});
+    let json = json!([
+        {"role": "user", "content": "Rain?"},
+        {"role": "assistant", "tool_calls": [call("a"), call("b")]},
+        {"role": "tool", "tool_call_id": "b", "content": "SECOND"},
+        {"role": "tool", "tool_call_id": "a", "content": "FIRST"},
+    ]);
+    let chat = Chat::from(serde_json::from_value::<Vec<Message>>(json).unwrap());
+    let (sim, llm) = llm(QWEN, json!({}));
+    ask(&llm, chat.tool(weather()).tool(weather()));
+    let text = last_prompt(&sim).text;
+    assert!(text.find("FIRST").unwrap() < text.find("SECOND").unwrap());
+    assert_eq!(
+        [r#""arguments": {"days": 2}"#, "Gives the forecast"]
+            .map(|part| text.matches(part).count()),
+        [2, 1]
+    );
+
+    let misspelt = serde_json::from_value::<Message>(json!({"role": "user", "text": "Hi"}));
+    assert_says(misspelt.unwrap_err(), &["content"]);
+}
+
+#[test]
 fn qwen3s_thinking_can_be_switched_off_and_deepseeks_cannot() {
     let (sim, qwen) = llm(QWEN3, json!({}));
     assert!(!ask(&qwen, "Hi").reasoning.is_empty());

@@ -90,8 +90,14 @@ fn a_request_that_is_cancelled_before_it_starts_is_never_sent() {
     let sim = sim(json!({"loads": [{"ms": 2000}]}));
     let switcher = Switcher::new(&sim.open().unwrap()).unwrap();
     let stop = cancel_soon();
-    let in_load_and_in_queue =
-        [(); 2].map(|()| switcher.generate(QWEN, Request::user("Never").canceller(&stop)));
+    let in_load_and_in_queue = [(); 2].map(|()| {
+        switcher.generate(
+            QWEN,
+            Request::user("Never")
+                .canceller(&stop)
+                .canceller(&Canceller::new()),
+        )
+    });
     for generation in in_load_and_in_queue {
         assert_eq!(
             generation.unwrap().reply().unwrap().finish,
@@ -113,6 +119,7 @@ fn a_cancel_in_a_prefill_or_a_reply_needs_no_reload() {
     generation.canceller().cancel();
     let reply = generation.reply().unwrap();
     assert_eq!((&*reply.text, reply.finish), ("", Finish::Cancelled));
+    assert!(matches!(reply.parse::<u32>(), Err(Error::Cancelled)));
 
     let generation = started(llm.generate("Hi"));
     generation.canceller().cancel();

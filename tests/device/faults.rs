@@ -111,6 +111,17 @@ fn a_vlm_is_reloaded_after_a_device_error_and_an_llm_after_two() {
 }
 
 #[test]
+fn a_reload_that_fails_is_worth_another_try() {
+    let script = json!({"replies": [{"then": "disconnect"}, {}], "loads": [{}, {"status": 6}, {}]});
+    let (_, llm) = llm(QWEN, script);
+    let outcomes = [(); 3].map(|()| try_ask(&llm, "Hi").err().map(|error| error.recovery()));
+    assert_eq!(
+        outcomes,
+        [Some(Recovery::Retry), Some(Recovery::Retry), None]
+    );
+}
+
+#[test]
 fn a_crc_error_between_requests_costs_a_reload_and_no_reply() {
     let (sim, llm) = llm(QWEN, says("Fine"));
     let device = sim.open().unwrap();

@@ -76,7 +76,7 @@ fn a_chat_goes_on_from_a_snapshot_without_restoring_it_again() {
     let mut chat = snapshot.chat().clone();
     for question in ["Where?", "Sure?"] {
         chat.push(Message::user(question));
-        chat.push(ask(&llm, Request::from(&chat).snapshot(&snapshot)));
+        chat.push(ask(&llm, Request::from(&chat).reuse(&snapshot)));
     }
     assert_eq!(
         events(&sim),
@@ -86,12 +86,21 @@ fn a_chat_goes_on_from_a_snapshot_without_restoring_it_again() {
 }
 
 #[test]
+fn a_snapshot_never_puts_back_what_the_caller_has_edited() {
+    let (sim, llm) = llm(QWEN, json!({}));
+    let snapshot = llm.snapshot(Chat::new().system(DOCUMENT)).unwrap();
+    let reply = ask(&llm, snapshot.ask("Where?").system("Another document"));
+    assert_eq!(reply.usage.cached_tokens, 0);
+    assert!(!last_prompt(&sim).context.contains("zebra"));
+}
+
+#[test]
 fn files_of_format_version_1_open_whole() {
     assert_eq!(Chat::load(fixture("chat-v1.json")).unwrap(), varied_chat());
 
     let snapshot = Snapshot::load(fixture("llama-v1.snapshot")).unwrap();
     assert_eq!(
-        (snapshot.model(), snapshot.chat()),
+        (snapshot.model_name(), snapshot.chat()),
         (LLAMA, &Chat::new().system(DOCUMENT))
     );
     let (sim, llm) = llm(LLAMA, json!({}));

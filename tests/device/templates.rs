@@ -126,7 +126,7 @@ fn turns_and_snapshots_are_reused_with_the_published_templates() {
         let mut chat = snapshot.chat().clone();
         for turn in 0..10 {
             chat.push(Message::user(format!("Is number {turn} so?")));
-            chat.push(ask(&llm, Request::from(&chat).snapshot(&snapshot)));
+            chat.push(ask(&llm, Request::from(&chat).reuse(&snapshot)));
         }
         let reused = last_prompt(&sim);
         assert_eq!(

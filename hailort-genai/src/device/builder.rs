@@ -8,7 +8,7 @@ use super::VDevice;
 use super::claim::Key;
 use super::opening::{self, Opening};
 use crate::sync::Pending;
-use crate::{Canceller, Error, ModelStore, Result};
+use crate::{Canceller, Deadline, Error, ModelStore, Result};
 
 /// What an open may take beyond the wait for a busy device: a few of libhailort's own timeouts.
 const OPEN_LIMIT: Duration = Duration::from_secs(45);
@@ -23,7 +23,7 @@ pub struct VDeviceBuilder {
     id: Option<String>,
     group: Option<String>,
     wait: Duration,
-    canceller: Option<Canceller>,
+    cancellers: Vec<Canceller>,
     models: Option<ModelStore>,
     pub(crate) anchor: Option<Anchor>,
 }
@@ -60,11 +60,9 @@ impl VDeviceBuilder {
     }
 
     /// Lets the canceller stop the open, with [`Error::Cancelled`].
-    pub fn canceller(self, canceller: &Canceller) -> Self {
-        Self {
-            canceller: Some(canceller.clone()),
-            ..self
-        }
+    pub fn canceller(mut self, canceller: &Canceller) -> Self {
+        self.cancellers.push(canceller.clone());
+        self
     }
 
     /// Looks models' names up here, in place of [`ModelStore::system`].
@@ -92,11 +90,8 @@ impl VDeviceBuilder {
             group: checked("group", self.group)?,
         };
         let pending = Pending::new()
-            .within(
-                Some(self.wait.saturating_add(OPEN_LIMIT)),
-                "opening the device",
-            )
-            .cancelled_by(self.canceller.as_ref());
+            .within(Some(self.wait.saturating_add(OPEN_LIMIT)), Deadline::Device)
+            .cancelled_by(&self.cancellers);
         let (wait, anchor) = (self.wait, self.anchor);
         opening::start(Opening {
             key,

@@ -16,7 +16,7 @@ pub use host::{Holder, Host, Version};
 pub(crate) use slot::{Lease, Standing, Tenant};
 
 use crate::sync::Pending;
-use crate::{ModelStore, Result};
+use crate::{Deadline, ModelStore, Result};
 
 /// A claim on a Hailo-10H.
 ///
@@ -95,7 +95,7 @@ impl VDevice {
     }
 
     fn ask_health(&self) -> Pending<Health> {
-        let pending = Pending::new().within(Some(Duration::from_secs(45)), "asking the device");
+        let pending = Pending::new().within(Some(Duration::from_secs(45)), Deadline::Device);
         self.claim.ask_health(pending.promise());
         pending
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::Claim;
 use crate::sync::{Ticket, after, lock, wait_until};
-use crate::{Error, Result};
+use crate::{Deadline, Error, Result};
 
 /// How often a waiting load looks at whether it is still wanted.
 const POLL: Duration = Duration::from_millis(20);
@@ -54,10 +54,7 @@ impl Lease {
                 Standing::Stuck => return Err(Error::DeviceStuck),
                 Standing::Leaving if ticket.is_over() => return Err(Error::Cancelled),
                 Standing::Leaving if Instant::now() > deadline => {
-                    return Err(Error::timeout(
-                        "waiting for the last model's release",
-                        limit,
-                    ));
+                    return Err(Error::timeout(Deadline::Load, limit));
                 }
                 Standing::Leaving => {
                     occupant =

@@ -63,6 +63,10 @@ pub(super) fn for_load(status: Status) -> &'static str {
     }
 }
 
+pub(super) fn for_cap(capped: bool) -> &'static str {
+    if capped { "; allow more tokens" } else { "" }
+}
+
 pub(super) fn busy(status: Status, waited: Duration, holders: &[Holder]) -> String {
     let holders = list(holders.iter().map(Holder::to_string), "another program");
     format!(

@@ -7,7 +7,7 @@ mod recovery;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use problems::{Fault, FileProblem};
+pub use problems::{Deadline, Fault, FileProblem};
 pub use recovery::Recovery;
 
 use crate::{FrameSpec, Holder, PictureProblem, Status, Version};
@@ -58,7 +58,7 @@ pub enum Error {
     /// The prompt leaves no room for a reply. Nothing was sent.
     #[error(
         "the prompt takes {prompt_tokens} tokens, which leaves no room for a reply within the \
-         limit of {limit}. Shorten it, or trim the chat"
+         limit of {limit}. Shorten it, or trim older turns from the chat"
     )]
     #[non_exhaustive]
     ContextOverflow {
@@ -87,6 +87,21 @@ pub enum Error {
         expected: FrameSpec,
         /// What it was given.
         actual: FrameSpec,
+    },
+    /// A snapshot was made with another model.
+    #[error(
+        "{}the snapshot was made with another HEF or LoRA ({made_with}) than the loaded one \
+         ({loaded}). Make it again with this model",
+        advice::path_prefix(path)
+    )]
+    #[non_exhaustive]
+    SnapshotMismatch {
+        /// Its file, if it came from one.
+        path: Option<PathBuf>,
+        /// The model that made it, with its hash.
+        made_with: String,
+        /// The model that it was given to, with its hash.
+        loaded: String,
     },
     /// Too many requests are waiting for the model.
     #[error("{limit} requests are already waiting for the model. Try later, or raise queue_limit")]
@@ -139,6 +154,8 @@ pub enum Error {
         status: Status,
         /// The library's version.
         version: Version,
+        /// Whether this handle had loaded the same HEF before, which clears the file of blame.
+        reload: bool,
     },
     /// The model was closed.
     #[error("the model was closed. Load it again")]
@@ -201,11 +218,11 @@ pub enum Error {
         partial: String,
     },
     /// A deadline passed.
-    #[error("{action} took longer than its limit of {limit:?}")]
+    #[error("{deadline} took longer than its limit of {limit:?}")]
     #[non_exhaustive]
     Timeout {
-        /// What was being done.
-        action: &'static str,
+        /// Which one.
+        deadline: Deadline,
         /// The time that was allowed.
         limit: Duration,
         /// The reply so far.
@@ -218,7 +235,7 @@ pub enum Error {
     /// The model wrote a tool call that cannot be used.
     #[error(
         "the model wrote a malformed tool call ({reason}{}): {raw}",
-        if *capped { "; allow more tokens" } else { "" }
+        advice::for_cap(*capped)
     )]
     #[non_exhaustive]
     MalformedToolCall {
@@ -232,13 +249,18 @@ pub enum Error {
         partial: String,
     },
     /// A reply or a tool's arguments do not parse into the type that was asked for.
-    #[error("the model's answer is not the expected JSON ({reason}): {raw}")]
+    #[error(
+        "the model's answer is not the expected JSON ({reason}{}): {raw}",
+        advice::for_cap(*capped)
+    )]
     #[non_exhaustive]
     MalformedAnswer {
         /// The text, as it was written.
         raw: String,
         /// What is wrong with it.
         reason: String,
+        /// Whether the cap on tokens ended the reply.
+        capped: bool,
     },
 
     /// Any other failure of a HailoRT call.
@@ -306,9 +328,9 @@ impl Error {
         }
     }
 
-    pub(crate) fn timeout(action: &'static str, limit: Duration) -> Self {
+    pub(crate) fn timeout(deadline: Deadline, limit: Duration) -> Self {
         Self::Timeout {
-            action,
+            deadline,
             limit,
             partial: String::new(),
         }

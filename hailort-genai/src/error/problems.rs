@@ -43,6 +43,21 @@ pub enum Fault {
     TextLost,
 }
 
+/// Which deadline has passed. The wait for a token has [`Fault::Stalled`] instead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, thiserror::Error)]
+#[non_exhaustive]
+pub enum Deadline {
+    /// That of opening the device, or of asking it a question.
+    #[error("reaching the device")]
+    Device,
+    /// The builder's `load_timeout`.
+    #[error("loading the model")]
+    Load,
+    /// The request's own `timeout`.
+    #[error("the request")]
+    Request,
+}
+
 /// What is wrong with a HEF, a saved chat or a saved snapshot.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
@@ -60,11 +75,11 @@ pub enum FileProblem {
     #[error("the file is empty. Download or save it again")]
     Empty,
     /// It ends early.
-    #[error("the file is cut short (truncated) at {size} bytes. Download or save it again")]
+    #[error("the file is cut short (truncated) at {len} bytes. Download or save it again")]
     #[non_exhaustive]
-    CutShort {
+    Truncated {
         /// The bytes that it has.
-        size: u64,
+        len: u64,
     },
     /// It is HTML or XML, as a failed download leaves.
     #[error(
@@ -72,8 +87,12 @@ pub enum FileProblem {
     )]
     WebPage,
     /// It holds something else, or is damaged.
-    #[error("{0}")]
-    Invalid(String),
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Invalid {
+        /// What was found.
+        reason: String,
+    },
     /// A later release of this crate wrote it.
     #[error(
         "it has format version {found}, which is newer than this release's {supported}. Upgrade \
@@ -86,21 +105,15 @@ pub enum FileProblem {
         /// The latest that this release reads.
         supported: u32,
     },
-    /// It is a snapshot of another model.
-    #[error(
-        "the snapshot was made with another HEF or LoRA ({made_with}) than the loaded one \
-         ({loaded}). Make it again with this model"
-    )]
-    #[non_exhaustive]
-    OtherModel {
-        /// The model that made it, with its hash.
-        made_with: String,
-        /// The model that it was given to, with its hash.
-        loaded: String,
-    },
     /// Any other failure of the file system.
-    #[error("{0}")]
-    Io(String),
+    #[error("{reason}")]
+    #[non_exhaustive]
+    Io {
+        /// Its kind.
+        kind: io::ErrorKind,
+        /// The system's message.
+        reason: String,
+    },
 }
 
 impl FileProblem {
@@ -109,8 +122,15 @@ impl FileProblem {
             io::ErrorKind::NotFound => Self::Missing,
             io::ErrorKind::PermissionDenied => Self::PermissionDenied,
             io::ErrorKind::IsADirectory => Self::Folder,
-            _ => Self::Io(error.to_string()),
+            kind => Self::Io {
+                kind,
+                reason: error.to_string(),
+            },
         }
+    }
+
+    pub(crate) fn invalid(reason: String) -> Self {
+        Self::Invalid { reason }
     }
 
     pub(crate) fn at(self, path: &Path) -> Error {

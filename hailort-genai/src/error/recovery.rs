@@ -12,7 +12,7 @@ pub enum Recovery {
     Retry,
     /// The model's handle is finished: load the model again.
     Reload,
-    /// The device's handle is finished: drop it and its models, and open the device again.
+    /// The device's handle is finished: drop it and its models, pause, and open the device again.
     Reopen,
     /// The program can do nothing: it was told to stop, or the machine needs attention.
     GiveUp,
@@ -29,6 +29,9 @@ impl Error {
             | Self::ContextOverflow { .. }
             | Self::Picture { .. }
             | Self::FrameMismatch { .. }
+            | Self::SnapshotMismatch { .. }
+            | Self::Simulator { .. }
+            | Self::MalformedAnswer { capped: true, .. }
             | Self::File { .. }
             | Self::ModelNotFound { .. }
             | Self::ModelAlreadyLoaded { .. }
@@ -42,13 +45,12 @@ impl Error {
             | Self::Internal { .. } => Recovery::Retry,
             Self::Closed { .. } => Recovery::Reload,
             Self::DeviceLost { .. } => Recovery::Reopen,
-            Self::NoDevice
-            | Self::StandIn
-            | Self::DeviceStuck
-            | Self::Cancelled
-            | Self::Simulator { .. } => Recovery::GiveUp,
+            Self::NoDevice | Self::StandIn | Self::DeviceStuck | Self::Cancelled => {
+                Recovery::GiveUp
+            }
             Self::Load {
                 status: Status::InvalidOperation,
+                reload: false,
                 ..
             } => Recovery::FixRequest,
             Self::Load { status, .. } | Self::Hailo { status, .. } => after(*status),

@@ -13,7 +13,7 @@ pub(crate) use outbox::Outbox;
 use crate::request::Options;
 use crate::sync::{Alarm, Subscription, Ticket};
 use crate::worker::Queue;
-use crate::{Canceller, Error, Event, Finish, Reply, Result};
+use crate::{Canceller, Deadline, Error, Event, Finish, Reply, Result};
 
 /// A reply as it is generated: an iterator of [`Event`]s. Dropping it cancels the request.
 ///
@@ -46,7 +46,7 @@ impl Generation {
     pub(crate) fn new(outbox: Arc<Outbox>, queue: Arc<Queue>, options: &Options) -> Self {
         let canceller = Canceller::new();
         let cancels = options
-            .canceller
+            .cancellers
             .iter()
             .chain([&canceller])
             .map(|canceller| {
@@ -56,7 +56,7 @@ impl Generation {
         let deadline = options.timeout.map(|limit| {
             let outbox = outbox.clone();
             Alarm::after(limit, move || {
-                outbox.fail(Error::timeout("the request", limit))
+                outbox.fail(Error::timeout(Deadline::Request, limit))
             })
         });
         Self {

@@ -26,7 +26,6 @@ use crate::{Canceller, Error, Llm, Result, Switcher, VDevice};
 #[must_use]
 pub struct ModelBuilder<M> {
     settings: Settings,
-    pub(super) canceller: Option<Canceller>,
     builds: PhantomData<M>,
 }
 
@@ -42,10 +41,10 @@ impl<M> ModelBuilder<M> {
             token_timeout: Duration::from_secs(30),
             release_timeout: Duration::from_secs(8),
             unload_after: None,
+            cancellers: Vec::new(),
         };
         Self {
             settings,
-            canceller: None,
             builds: PhantomData,
         }
     }
@@ -86,6 +85,13 @@ impl<M> ModelBuilder<M> {
     /// `Drop` waits at most 5 s more than this, and then leaves the release to the background.
     pub fn release_timeout(mut self, limit: Duration) -> Self {
         self.settings.release_timeout = limit;
+        self
+    }
+
+    /// Lets the canceller stop the wait for `load`, with [`Error::Cancelled`]. HailoRT cannot stop
+    /// the load itself, which ends in the background. A request has cancellers of its own.
+    pub fn canceller(mut self, canceller: &Canceller) -> Self {
+        self.settings.cancellers.push(canceller.clone());
         self
     }
 

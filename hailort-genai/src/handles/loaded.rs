@@ -7,8 +7,8 @@ use std::sync::Arc;
 use crate::model::Target;
 use crate::worker::Worker;
 use crate::{
-    Canceller, Chat, FrameSpec, Generation, ModelBuilder, ModelInfo, ModelKind, Request, Result,
-    Snapshot, VDevice,
+    Chat, FrameSpec, Generation, ModelBuilder, ModelInfo, ModelKind, Request, Result, Snapshot,
+    VDevice,
 };
 
 /// A loaded language model.
@@ -58,9 +58,7 @@ impl Loaded {
         target: Target,
     ) -> Result<Arc<Self>> {
         let worker = builder.start(device)?;
-        let info = worker
-            .load(target.clone(), builder.canceller.as_ref())
-            .await?;
+        let info = worker.load(target.clone()).await?;
         // A reload must find the same file, even after a change of working folder.
         let target = Target {
             model: info.path.clone(),
@@ -136,7 +134,8 @@ macro_rules! loaded_model {
             }
 
             /// The tokens of a request's prompt, with its template, tools and frames. The
-            /// tokenizer is on the device, so this waits its turn among the requests.
+            /// tokenizer is on the device, so this waits its turn among the requests. For a prompt
+            /// of over 1 MiB, which no model can take, the count is an estimate.
             pub fn count_tokens(&self, request: impl Into<Request>) -> Result<usize> {
                 pollster::block_on(self.0.count_tokens(request.into()))
             }
@@ -149,7 +148,8 @@ macro_rules! loaded_model {
 
             /// Drops the chat's oldest turns until its prompt takes at most `budget` tokens, and
             /// gives the number of messages dropped. System messages and the last question stay,
-            /// and a tool call stays or goes with its results.
+            /// and a tool call stays or goes with its results. Turns also go while the chat has more
+            /// pictures than the model takes.
             ///
             /// # Errors
             ///
@@ -186,14 +186,6 @@ macro_rules! loaded_model {
             /// Renders conversations with this Jinja template, in place of the HEF's own.
             pub fn template(self, jinja: impl Into<String>) -> Self {
                 self.with_template(jinja.into())
-            }
-
-            /// Lets the canceller stop the wait for the load, with
-            /// [`Cancelled`](crate::Error::Cancelled). HailoRT cannot stop the load itself, so it
-            /// ends in the background and is then released.
-            pub fn canceller(mut self, canceller: &Canceller) -> Self {
-                self.canceller = Some(canceller.clone());
-                self
             }
 
             /// Loads a model by its name in [`VDevice::models`], or by its path.

@@ -18,7 +18,7 @@ pub(super) fn inspect(path: &Path) -> Result<u64, FileProblem> {
     let field = |at: usize, len: usize| {
         let bytes = head
             .get(at..at + len)
-            .ok_or(FileProblem::CutShort { size })?;
+            .ok_or(FileProblem::Truncated { len: size })?;
         Ok(bytes
             .iter()
             .fold(0, |value: u64, byte| value << 8 | u64::from(*byte)))
@@ -30,7 +30,7 @@ pub(super) fn inspect(path: &Path) -> Result<u64, FileProblem> {
     }
     let version = field(4, 4)?;
     if version < 3 {
-        return Err(FileProblem::Invalid(format!(
+        return Err(FileProblem::invalid(format!(
             "this is a version {version} HEF, from before the Hailo-10H's LLMs, and probably for \
              a Hailo-8. Download the model for the Hailo-10H"
         )));
@@ -39,7 +39,7 @@ pub(super) fn inspect(path: &Path) -> Result<u64, FileProblem> {
         .saturating_add(field(20, 8)?)
         .saturating_add(HEADER_LEN as u64);
     if size < described {
-        return Err(FileProblem::CutShort { size });
+        return Err(FileProblem::Truncated { len: size });
     }
     field(12, 8)
 }
@@ -52,5 +52,5 @@ fn not_a_hef(head: &[u8]) -> FileProblem {
     {
         return FileProblem::WebPage;
     }
-    FileProblem::Invalid("this is not a HEF. Download the model's .hef file from Hailo".into())
+    FileProblem::invalid("this is not a HEF. Download the model's .hef file from Hailo".into())
 }

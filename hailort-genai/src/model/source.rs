@@ -58,7 +58,7 @@ impl Source {
             std::path::absolute(&path).map_err(|error| FileProblem::from_io(error).at(&path))?;
         if path.to_str().is_none() {
             let reason = "HailoRT needs a path that is valid UTF-8. Rename the file or its folder";
-            return Err(FileProblem::Invalid(reason.into()).at(&path));
+            return Err(FileProblem::invalid(reason.into()).at(&path));
         }
 
         let published = catalog::lookup(&name);
@@ -70,7 +70,9 @@ impl Source {
                     "{name} is an LLM and takes no pictures. Use a VLM, such as Qwen2-VL-2B-Instruct"
                 ),
                 ModelKind::Vlm => {
-                    format!("{name} is a VLM, and this needs an LLM. Load it as a Vlm")
+                    format!(
+                        "{name} is a VLM, and an Llm or a snapshot needs an LLM. To ask it something, use a Vlm or a Switcher"
+                    )
                 }
             }));
         }

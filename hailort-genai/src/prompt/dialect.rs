@@ -42,7 +42,10 @@ impl Dialect {
             .reduce(|a, b| a + "\n\n" + &b);
         let mut all = Vec::from_iter(system.map(|text| json!({"role": "system", "content": text})));
 
-        for message in messages.iter().filter(|message| !is_merged(message)) {
+        for message in in_call_order(messages)
+            .into_iter()
+            .filter(|message| !is_merged(message))
+        {
             let content = if as_parts {
                 parts(message)
             } else {
@@ -87,6 +90,21 @@ impl Dialect {
         };
         json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}})
     }
+}
+
+/// Templates print no ids, so a model matches results to calls by their order alone.
+fn in_call_order(messages: &[Message]) -> Vec<&Message> {
+    let mut ordered: Vec<_> = messages.iter().collect();
+    for round in ordered.chunk_by_mut(|_, next| next.role == Role::Tool) {
+        let calls = &round[0].tool_calls;
+        let place = |result: &Message| {
+            calls
+                .iter()
+                .position(|call| Some(&call.id) == result.tool_call_id.as_ref())
+        };
+        round[1..].sort_by_key(|result| place(result).unwrap_or(usize::MAX));
+    }
+    ordered
 }
 
 /// Neighbouring texts are joined, so that no control token can be smuggled in as two halves.

@@ -70,7 +70,7 @@ impl Template {
     pub fn compile(source: &str) -> Result<Environment<'static>> {
         if source.is_empty() {
             return Err(Error::Template {
-                reason: "the HEF has none".into(),
+                reason: "it is empty or missing".into(),
             });
         }
         jinja::compile(source).map_err(|error| Error::Template {

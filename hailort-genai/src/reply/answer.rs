@@ -9,19 +9,21 @@ use super::json::extent;
 pub(super) fn parse<T: DeserializeOwned>(text: &str, is_whole: bool) -> Result<T, String> {
     let (mut rest, mut complaint) = (text, None);
     // A number that was cut off would still parse.
-    if let Some(Ok(bare)) = is_whole.then(|| serde_json::from_str(text)) {
+    if let Some(Ok(bare)) =
+        (is_whole && !text.trim_start().starts_with('[')).then(|| serde_json::from_str(text))
+    {
         return Ok(bare);
     }
     while let Some(start) = rest.find(['{', '[']) {
         let Some(len) = extent(&rest[start..]) else {
-            return Err("the JSON is cut off; allow more tokens".into());
+            return Err("it is cut off".into());
         };
         let (candidate, after) = rest[start..].split_at(len);
         match serde_json::from_str(candidate) {
             // serde would also fill a struct from an array, and so from a citation such as "[7]".
             Ok(_) if candidate.starts_with('[') && wants_object::<T>() => None,
             Ok(value) => return Ok(value),
-            Err(error) if candidate.starts_with('{') && candidate.contains(':') => {
+            Err(error) if candidate.starts_with('{') && candidate.contains(['"', '\'']) => {
                 return Err(error.to_string());
             }
             // Prose has brackets too: "[1]", "{name}".
@@ -29,7 +31,7 @@ pub(super) fn parse<T: DeserializeOwned>(text: &str, is_whole: bool) -> Result<T
         };
         rest = after;
     }
-    Err(complaint.unwrap_or_else(|| "it holds no JSON object or array".into()))
+    Err(complaint.unwrap_or_else(|| "it holds no JSON object".into()))
 }
 
 /// Whether a `T` is read from an object: it takes `{}`, or only complains of a missing field.
@@ -58,6 +60,7 @@ mod tests {
             r#"{"n": 1} {"n": 2}"#,
             r#"See [note] and {this}: {"s": "}\"", "n": 1}"#,
             r#"As in [7], {"n": 1}"#,
+            r#"As {n: N}: {"n": 1}"#,
         ] {
             assert_eq!(parse(text, true), Ok(Answer { n: 1 }), "{text}");
         }
@@ -72,6 +75,7 @@ mod tests {
         assert!(refusal(r#"{"inner": {"n": 1}, "n": "#).contains("cut off"));
         assert!(refusal(r#"{"inner": {"n": 1}, "n": 2,}"#).contains("trailing comma"));
         assert!(refusal(r#"{"m": 1} {"n": 2}"#).contains("missing field"));
+        assert!(refusal("[7]").contains("no JSON object"));
         assert!(refusal("No.").contains("no JSON"));
         assert!(parse::<u32>("42", false).is_err());
     }

@@ -180,8 +180,8 @@ impl Calls {
         ))
     }
 
-    /// Gives up what was held back. If the model or the cap ended the reply, an open call is judged
-    /// as it stands, since it may lack only its closing tag. Otherwise it becomes text.
+    /// Gives up what was held back. An open call is judged as it stands, since it may lack only its
+    /// closing tag. A cancel drops it, and after a fault (`None`) it is part of the text so far.
     pub fn flush(&mut self, finish: Option<Finish>, end_markers: &[String]) -> Piece {
         if !matches!(self.state, State::Inside(_)) {
             return Piece::Text(self.open_tag.flush() + &take(&mut self.body));
@@ -193,8 +193,9 @@ impl Calls {
             self.body.truncate(body.len());
         }
         match finish {
-            Some(finish @ (Finish::End | Finish::Length)) => self.close(finish == Finish::Length),
-            _ => Piece::Text(take(&mut self.body)),
+            Some(Finish::Cancelled) => Piece::Text(String::new()),
+            Some(finish) => self.close(finish == Finish::Length),
+            None => Piece::Text(take(&mut self.body)),
         }
     }
 }

@@ -46,7 +46,8 @@ pub struct Reply {
     pub text: String,
     /// What the model thought first. It is empty if the model does not reason.
     pub reasoning: String,
-    /// The tools that the model wants called.
+    /// The whole calls that the model wrote. It was done with them only if the finish is
+    /// [`Finish::ToolCalls`].
     pub tool_calls: Vec<ToolCall>,
     /// Why it ended.
     pub finish: Finish,
@@ -55,7 +56,8 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Parses the first JSON value in the text as a `T`, past any prose or code fence around it.
+    /// Parses the first JSON object or array in the text as a `T`, past any prose or code fence
+    /// around it. A bare number, string or boolean is taken only if it is the whole text.
     ///
     /// ```
     /// # use hailort_genai::{Llm, sim::Simulator};
@@ -73,12 +75,16 @@ impl Reply {
     /// # Errors
     ///
     /// [`Error::MalformedAnswer`], with the text, if the JSON is missing, broken, cut off, or of
-    /// another shape.
+    /// another shape; or [`Error::Cancelled`] if a cancel is the reason.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let whole = matches!(self.finish, Finish::End | Finish::Stop | Finish::ToolCalls);
-        answer::parse(&self.text, whole).map_err(|reason| Error::MalformedAnswer {
-            raw: self.text.clone(),
-            reason,
+        answer::parse(&self.text, whole).map_err(|reason| match self.finish {
+            Finish::Cancelled => Error::Cancelled,
+            finish => Error::MalformedAnswer {
+                raw: self.text.clone(),
+                reason,
+                capped: finish == Finish::Length,
+            },
         })
     }
 }

@@ -224,6 +224,16 @@ fn a_broken_call_is_an_error_with_its_text_and_its_fault() {
     );
 }
 
+#[test]
+fn a_cancel_in_a_call_leaks_none_of_it_into_the_answer() {
+    let case = Case {
+        cause: Finish::Cancelled,
+        ..Case::with_tool(QWEN)
+    };
+    let outcome = case.read(r#"Hi <tool_call>{"name": "f", "ar"#);
+    assert_eq!((&*outcome.text, &*outcome.end), ("Hi ", "cancelled"));
+}
+
 /// How many rounds of the unit come through.
 fn rounds(unit: &str) -> usize {
     let outcome = plain().read(&unit.repeat(1000));

@@ -62,10 +62,13 @@ impl Chat {
         self
     }
 
-    /// Offers the model a tool.
+    /// Offers the model a tool, in place of any with the same name.
     #[must_use]
     pub fn tool(mut self, tool: Tool) -> Self {
-        self.tools.push(tool);
+        match self.tools.iter_mut().find(|old| old.name == tool.name) {
+            Some(old) => *old = tool,
+            None => self.tools.push(tool),
+        }
         self
     }
 
@@ -83,7 +86,7 @@ impl Chat {
             version: VERSION,
             body: self,
         });
-        let json = json.map_err(|error| FileProblem::Invalid(error.to_string()).at(path))?;
+        let json = json.map_err(|error| FileProblem::invalid(error.to_string()).at(path))?;
         storage::write_atomically(path, &[&json, b"\n"])
     }
 
@@ -154,15 +157,15 @@ fn read(path: &Path) -> Result<Chat, FileProblem> {
     file.read_to_end(&mut bytes).map_err(FileProblem::from_io)?;
     let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
     let refuse = |error: serde_json::Error| match error.is_eof() {
-        true => FileProblem::CutShort { size },
-        false => FileProblem::Invalid(format!(
-            "this is not a saved chat, which is JSON in UTF-8: {error}"
+        true => FileProblem::Truncated { len: size },
+        false => FileProblem::invalid(format!(
+            "this is not a saved chat, as Chat::save writes it in UTF-8: {error}"
         )),
     };
     // The version is read on its own, since a newer file's body may have any shape.
     let head: Saved<()> = serde_json::from_slice(json).map_err(refuse)?;
     if head.format != FORMAT {
-        return Err(FileProblem::Invalid(format!(
+        return Err(FileProblem::invalid(format!(
             "this is a {:?}, not a saved chat",
             head.format
         )));

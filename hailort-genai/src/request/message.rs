@@ -1,6 +1,7 @@
 //! One turn of a conversation.
 
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::{Image, Reply, ToolCall};
 
@@ -63,20 +64,20 @@ impl From<Part> for Tagged {
 
 /// One turn of a conversation. A [`Reply`] converts into the assistant's.
 ///
-/// In JSON, `content` may be a string, a list of parts, or `null`.
+/// It also deserializes from OpenAI's form of a message that has no pictures.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Loose")]
 #[non_exhaustive]
 pub struct Message {
     /// Who it is from.
     pub role: Role,
     /// What it holds, in order.
-    #[serde(default, deserialize_with = "text_or_parts")]
     pub content: Vec<Part>,
     /// The tools that the assistant called.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<ToolCall>,
     /// The call that a tool's result answers.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub tool_call_id: Option<String>,
 }
 
@@ -156,11 +157,32 @@ impl From<&Reply> for Message {
     }
 }
 
-fn text_or_parts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Part>, D::Error> {
+/// A message whose content is a string or a list of parts, or for the assistant, nothing.
+#[derive(Deserialize)]
+struct Loose {
+    role: Role,
     // An untagged enum would hide why a part was refused.
-    match serde_json::Value::deserialize(deserializer)? {
-        serde_json::Value::Null => Ok(Vec::new()),
-        serde_json::Value::String(text) => Ok(vec![Part::Text(text)]),
-        parts => Vec::deserialize(parts).map_err(serde::de::Error::custom),
+    content: Option<Value>,
+    tool_calls: Option<Vec<ToolCall>>,
+    tool_call_id: Option<String>,
+}
+
+impl TryFrom<Loose> for Message {
+    type Error = serde_json::Error;
+
+    fn try_from(loose: Loose) -> Result<Self, Self::Error> {
+        let content = match loose.content {
+            Some(Value::String(text)) => vec![Part::Text(text)],
+            Some(parts) => Vec::deserialize(parts)?,
+            None if loose.role == Role::Assistant => Vec::new(),
+            None => return Err(serde::de::Error::missing_field("content")),
+        };
+        let tool_calls = loose.tool_calls.unwrap_or_default();
+        Ok(Self {
+            role: loose.role,
+            content,
+            tool_calls,
+            tool_call_id: loose.tool_call_id,
+        })
     }
 }

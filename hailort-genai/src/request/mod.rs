@@ -18,7 +18,7 @@ use crate::{Canceller, Error, Fit, Image, Result, Snapshot};
 ///
 /// A `&str`, a [`Message`], a `Vec<Message>` or a [`&Chat`](Chat) is a request as it stands. An
 /// option that is not set keeps the model's own default. Options are checked when the request is
-/// given to a model.
+/// given to a model. The reply is always a new turn, even if the last message is the assistant's.
 ///
 /// ```
 /// # use hailort_genai::{Llm, Request, sim::Simulator};
@@ -32,7 +32,7 @@ use crate::{Canceller, Error, Fit, Image, Result, Snapshot};
 /// assert_eq!(llm.generate(request)?.reply()?.text, "Paris");
 /// # Ok::<(), hailort_genai::Error>(())
 /// ```
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 #[must_use]
 pub struct Request {
     pub(crate) chat: Chat,
@@ -53,7 +53,7 @@ impl Request {
     pub fn raw(prompt: impl Into<String>) -> Self {
         Self {
             raw: Some(prompt.into()),
-            ..Self::default()
+            ..Chat::new().into()
         }
     }
 
@@ -63,19 +63,19 @@ impl Request {
         self
     }
 
-    /// Offers the model a tool.
+    /// Offers the model a tool, in place of any with the same name.
     pub fn tool(mut self, tool: Tool) -> Self {
-        self.chat.tools.push(tool);
+        self.chat = self.chat.tool(tool);
         self
     }
 
-    /// Adds a picture to the last user message, as [`Message::image`] does. It may be a
-    /// `Picture`, which is fitted to the model, or a [`Frame`](crate::Frame) of the model's shape.
+    /// Adds a picture to the last message if that is the user's, and otherwise as a new one. It may
+    /// be a `Picture`, which is fitted to the model, or a [`Frame`](crate::Frame) of its shape.
     pub fn image(self, image: impl Into<Image>) -> Self {
         self.attach(Part::Image(image.into()))
     }
 
-    /// Adds the frames of a video to the last user message.
+    /// Adds the frames of a video, as [`image`](Self::image) adds a picture.
     pub fn video(self, frames: impl IntoIterator<Item = impl Into<Image>>) -> Self {
         self.attach(Part::Video(frames.into_iter().map(Into::into).collect()))
     }
@@ -99,9 +99,10 @@ impl Request {
         self
     }
 
-    /// Starts from a snapshot, whose text is not sent again. Its messages and tools go in front
-    /// of the request's, unless the request already starts with them.
-    pub fn snapshot(mut self, snapshot: &Snapshot) -> Self {
+    /// Offers a snapshot of the start of this conversation, so that its text is not sent again.
+    /// It never changes what the model sees: if the request does not start with the snapshot's
+    /// messages and tools, all of it is sent. [`Snapshot::ask`] makes a request that does.
+    pub fn reuse(mut self, snapshot: &Snapshot) -> Self {
         self.snapshot = Some(snapshot.clone());
         self
     }
@@ -112,7 +113,7 @@ impl Request {
         self
     }
 
-    /// Sets how random the reply is. 0 means greedy decoding.
+    /// Sets how random the reply is, up to 100. 0 means greedy decoding.
     pub fn temperature(mut self, temperature: f32) -> Self {
         self.options.temperature = Some(temperature);
         self
@@ -130,8 +131,9 @@ impl Request {
         self
     }
 
-    /// Makes tokens that were already generated less likely: 1 is off, and less than 1 rewards
-    /// them. HailoRT calls this `frequency_penalty`, though OpenAI's option of that name differs.
+    /// Makes tokens that were already generated less likely: 1 is off, less than 1 rewards
+    /// them, and 100 is the most. HailoRT calls this `frequency_penalty`, though OpenAI's option of
+    /// that name differs.
     #[doc(alias = "frequency_penalty")]
     pub fn repetition_penalty(mut self, penalty: f32) -> Self {
         self.options.repetition_penalty = Some(penalty);
@@ -139,13 +141,14 @@ impl Request {
     }
 
     /// Chooses sampling or greedy decoding. Setting a temperature above 0, `top_p` or `top_k`
-    /// implies sampling.
+    /// implies sampling, and a temperature of 0 is greedy whatever this says.
     pub fn do_sample(mut self, sample: bool) -> Self {
         self.options.do_sample = Some(sample);
         self
     }
 
-    /// Seeds the sampling. For the same reply every time, also use [`fresh`](Self::fresh).
+    /// Seeds the sampling, with any number below `u32::MAX`. For the same reply every time, also
+    /// use [`fresh`](Self::fresh).
     pub fn seed(mut self, seed: u32) -> Self {
         self.options.seed = Some(seed);
         self
@@ -186,8 +189,9 @@ impl Request {
     }
 
     /// Lets the canceller end this request, with [`Finish::Cancelled`](crate::Finish::Cancelled).
+    /// If there are several, any of them can.
     pub fn canceller(mut self, canceller: &Canceller) -> Self {
-        self.options.canceller = Some(canceller.clone());
+        self.options.cancellers.push(canceller.clone());
         self
     }
 
@@ -197,25 +201,19 @@ impl Request {
         self.clone().checked().map(drop)
     }
 
-    /// Checks what needs no model, and puts a snapshot's messages in front.
+    /// Checks what needs no model, and lets go of a snapshot that is of no use.
     pub(crate) fn checked(mut self) -> Result<Self> {
         self.options.check()?;
-        if let Some(start) = self.snapshot.as_ref().map(Snapshot::chat) {
-            if !self.chat.messages.starts_with(&start.messages) {
-                self.chat
-                    .messages
-                    .splice(..0, start.messages.iter().cloned());
-            }
-            if !self.chat.tools.starts_with(&start.tools) {
-                self.chat.tools.splice(..0, start.tools.iter().cloned());
-            }
-        }
+        self.snapshot = self.snapshot.filter(|snapshot| {
+            let Chat { messages, tools } = snapshot.chat();
+            self.chat.messages.starts_with(messages) && self.chat.tools == *tools
+        });
         let has_text = self.chat.parts().any(|part| matches!(part, Part::Text(_)));
         match &self.raw {
             Some(raw) if raw.is_empty() => return Err(Error::invalid("the raw prompt is empty")),
             Some(_) if has_text || !self.chat.tools.is_empty() => {
                 return Err(Error::invalid(
-                    "a raw request has no template to place a system message, tools or a snapshot; \
+                    "a raw request has no template to place a system message or tools; \
                      write them into its text",
                 ));
             }
@@ -242,7 +240,9 @@ impl From<Chat> for Request {
     fn from(chat: Chat) -> Self {
         Self {
             chat,
-            ..Self::default()
+            raw: None,
+            snapshot: None,
+            options: Options::default(),
         }
     }
 }
@@ -262,6 +262,12 @@ impl From<&Request> for Request {
 impl From<Vec<Message>> for Request {
     fn from(messages: Vec<Message>) -> Self {
         Chat::from(messages).into()
+    }
+}
+
+impl From<&[Message]> for Request {
+    fn from(messages: &[Message]) -> Self {
+        messages.to_vec().into()
     }
 }
 

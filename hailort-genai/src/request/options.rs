@@ -27,7 +27,7 @@ pub(crate) struct Options {
     pub fresh: bool,
     pub fit: Fit,
     pub timeout: Option<Duration>,
-    pub canceller: Option<Canceller>,
+    pub cancellers: Vec<Canceller>,
 }
 
 impl Options {

@@ -112,21 +112,60 @@ impl Tool {
 /// Templates print a name between quotes without escaping it.
 pub(super) fn check_name(name: &str) -> Result<()> {
     let valid = !name.is_empty() && !name.contains(|c: char| c.is_control() || "\"\\<".contains(c));
-    let rule = "a name, which has no quote, backslash, `<` or line break";
+    let rule = "a name of one or more characters, with no quote, backslash, `<` or line break";
     Error::check_option(valid, "tool", name, rule)
 }
 
 /// A model's request to have a [`Tool`] called.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "CallForm")]
 #[non_exhaustive]
 pub struct ToolCall {
     /// A unique id, for [`Message::tool_result`](crate::Message::tool_result).
-    #[serde(default)]
     pub id: String,
     /// The tool's name.
     pub name: String,
     /// A JSON object. It has not been checked against the tool's schema.
     pub arguments: Value,
+}
+
+/// A call as this crate writes it, or as OpenAI does, with the arguments in a string.
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a tool call has an id, a name and arguments")]
+enum CallForm {
+    Flat {
+        #[serde(default)]
+        id: String,
+        name: String,
+        arguments: Value,
+    },
+    OpenAi {
+        id: String,
+        function: Called,
+    },
+}
+
+#[derive(Deserialize)]
+struct Called {
+    name: String,
+    arguments: String,
+}
+
+impl TryFrom<CallForm> for ToolCall {
+    type Error = serde_json::Error;
+
+    fn try_from(form: CallForm) -> Result<Self, Self::Error> {
+        Ok(match form {
+            CallForm::Flat {
+                id,
+                name,
+                arguments,
+            } => Self::new(id, name, arguments),
+            CallForm::OpenAi { id, function } => {
+                Self::new(id, function.name, function.arguments.parse()?)
+            }
+        })
+    }
 }
 
 impl ToolCall {
@@ -148,6 +187,7 @@ impl ToolCall {
         T::deserialize(&self.arguments).map_err(|error| Error::MalformedAnswer {
             raw: self.arguments.to_string(),
             reason: error.to_string(),
+            capped: false,
         })
     }
 }

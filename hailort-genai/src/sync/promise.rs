@@ -7,7 +7,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::{Alarm, Canceller, Subscription, lock};
-use crate::{Error, Result};
+use crate::{Deadline, Error, Result};
 
 /// The worker's view of a caller who is waiting.
 pub(crate) trait Ticket: Send + Sync {
@@ -53,7 +53,7 @@ impl<T: Send> Ticket for Promise<T> {
 pub(crate) struct Pending<T> {
     promise: Arc<Promise<T>>,
     deadline: Option<Alarm>,
-    cancel: Option<Subscription>,
+    cancels: Vec<Subscription>,
 }
 
 impl<T: Send + 'static> Pending<T> {
@@ -66,7 +66,7 @@ impl<T: Send + 'static> Pending<T> {
         Self {
             promise: Arc::new(Promise(Mutex::new(state))),
             deadline: None,
-            cancel: None,
+            cancels: Vec::new(),
         }
     }
 
@@ -74,16 +74,20 @@ impl<T: Send + 'static> Pending<T> {
         self.promise.clone()
     }
 
-    pub fn within(mut self, limit: Option<Duration>, action: &'static str) -> Self {
+    pub fn within(mut self, limit: Option<Duration>, deadline: Deadline) -> Self {
         let promise = self.promise();
-        self.deadline = limit
-            .map(|limit| Alarm::after(limit, move || promise.fail(Error::timeout(action, limit))));
+        self.deadline = limit.map(|limit| {
+            Alarm::after(limit, move || promise.fail(Error::timeout(deadline, limit)))
+        });
         self
     }
 
-    pub fn cancelled_by(mut self, canceller: Option<&Canceller>) -> Self {
-        let promise = self.promise();
-        self.cancel = canceller.map(|by| by.subscribe(move || promise.fail(Error::Cancelled)));
+    pub fn cancelled_by(mut self, cancellers: &[Canceller]) -> Self {
+        for canceller in cancellers {
+            let promise = self.promise();
+            self.cancels
+                .push(canceller.subscribe(move || promise.fail(Error::Cancelled)));
+        }
         self
     }
 }

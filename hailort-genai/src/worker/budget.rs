@@ -4,8 +4,10 @@ use super::Session;
 use crate::prompt::{IMAGE_PLACEHOLDER, Moment, Trimming, VIDEO_PLACEHOLDER};
 use crate::{Chat, Error, FrameSpec, Request, Result};
 
-/// Far more than any context holds, so a longer prompt is refused without being tokenized.
-const MAX_PROMPT_BYTES: usize = 1 << 20;
+/// Far more than any context holds. A longer text is not sent to the tokenizer: its count is
+/// estimated from a sample, and is at least the capacity.
+const MOST_BYTES_COUNTED: usize = 1 << 20;
+const SAMPLE_CHARS: usize = 16_384;
 
 /// The tokens that one frame takes. HailoRT has no getter for it.
 pub(super) struct FrameCost {
@@ -76,13 +78,10 @@ impl Session {
 
     /// The tokens of a prompt, or of its end, with all of the chat's frames.
     pub fn count(&self, text: &str, chat: &Chat) -> Result<usize> {
-        if text.len() > MAX_PROMPT_BYTES {
-            return Err(Error::invalid(format!(
-                "the prompt is {} bytes, over the limit of {MAX_PROMPT_BYTES}, and the model's \
-                 context holds {} tokens. Shorten it",
-                text.len(),
-                self.info.context_capacity
-            )));
+        if text.len() > MOST_BYTES_COUNTED {
+            let sample: String = text.chars().take(SAMPLE_CHARS).collect();
+            let estimate = self.count(&sample, &Chat::new())? * text.len() / sample.len();
+            return Ok(estimate.max(self.info.context_capacity));
         }
         let placeholders = chat.images().count() + chat.videos().count();
         let tokens = self.health.call(|| self.model.count_tokens(text))?;
@@ -99,12 +98,11 @@ impl Session {
         let trimming = Trimming::new(chat);
         let fits = |steps| -> Result<bool> {
             let request = Request::from(trimming.after(steps));
-            // Old turns may hold more pictures than the model takes, or more bytes than it counts.
+            // Old turns may hold more pictures than the model takes.
             if self.info.admit(&request).is_err() {
                 return Ok(false);
             }
-            let text = self.compose(&request)?;
-            Ok(text.len() <= MAX_PROMPT_BYTES && self.count(&text, &request.chat)? <= limit)
+            Ok(self.count_tokens(&request)? <= limit)
         };
         if fits(0)? {
             return Ok(chat.clone());

@@ -22,7 +22,9 @@ use session::Session;
 use crate::generation::Outbox;
 use crate::model::Target;
 use crate::sync::{Pending, spawn};
-use crate::{Canceller, Chat, Error, Generation, ModelInfo, Request, Result, Snapshot, VDevice};
+use crate::{
+    Canceller, Chat, Deadline, Error, Generation, ModelInfo, Request, Result, Snapshot, VDevice,
+};
 
 /// What [`ModelBuilder`](crate::ModelBuilder) sets.
 #[derive(Debug, Clone)]
@@ -36,12 +38,14 @@ pub(crate) struct Settings {
     pub token_timeout: Duration,
     pub release_timeout: Duration,
     pub unload_after: Option<Duration>,
+    pub cancellers: Vec<Canceller>,
 }
 
 /// The callers' end of a worker. Once it is dropped, the worker ends with its last job.
 pub(crate) struct Worker {
     queue: Arc<Queue>,
     load_timeout: Duration,
+    cancellers: Vec<Canceller>,
 }
 
 impl Worker {
@@ -50,6 +54,7 @@ impl Worker {
         let worker = Self {
             queue: queue.clone(),
             load_timeout: settings.load_timeout,
+            cancellers: settings.cancellers.clone(),
         };
         let device = device.clone();
         spawn("hailort-model", move || {
@@ -75,9 +80,9 @@ impl Worker {
     }
 
     /// The first load of a worker that has one model.
-    pub async fn load(&self, target: Target, canceller: Option<&Canceller>) -> Result<ModelInfo> {
-        let pending = Pending::new().within(Some(self.load_timeout), "loading the model");
-        let loaded = self.call(target, pending.cancelled_by(canceller), |session| {
+    pub async fn load(&self, target: Target) -> Result<ModelInfo> {
+        let pending = Pending::new().within(Some(self.load_timeout), Deadline::Load);
+        let loaded = self.call(target, pending.cancelled_by(&self.cancellers), |session| {
             Ok(session.info.clone())
         });
         // If the caller leaves, the load must run its course, but nobody should wait for that.
@@ -91,8 +96,12 @@ impl Worker {
     }
 
     pub async fn info(&self, target: Target) -> Result<ModelInfo> {
-        self.call(target, Pending::new(), |session| Ok(session.info.clone()))
-            .await
+        self.call(
+            target,
+            Pending::new().cancelled_by(&self.cancellers),
+            |session| Ok(session.info.clone()),
+        )
+        .await
     }
 
     pub async fn count_tokens(&self, target: Target, request: Request) -> Result<usize> {
@@ -132,8 +141,8 @@ impl Worker {
         work: impl FnOnce(&mut Session, Request) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let pending = Pending::new()
-            .within(request.options.timeout, "the request")
-            .cancelled_by(request.options.canceller.as_ref());
+            .within(request.options.timeout, Deadline::Request)
+            .cancelled_by(&request.options.cancellers);
         self.call(target, pending, |session| work(session, request))
             .await
     }

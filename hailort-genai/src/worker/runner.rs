@@ -1,5 +1,6 @@
 //! The worker's loop: have the right model loaded, run the job, release in order.
 
+use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -21,6 +22,8 @@ pub(super) struct Runner {
     asked_as: PathBuf,
     /// The last model ended badly, so the device is checked before the next load.
     suspect: bool,
+    /// The hashes of the HEFs that have loaded.
+    proven: HashSet<u64>,
     settings: Settings,
     queue: Arc<Queue>,
 }
@@ -33,6 +36,7 @@ impl Runner {
             device,
             asked_as: PathBuf::new(),
             suspect: false,
+            proven: HashSet::new(),
             settings,
             queue,
         }
@@ -141,17 +145,24 @@ impl Runner {
             claim.check()?;
         }
         if !ticket.is_over() {
-            let loaded = Session::load(claim, source, &self.settings, &self.queue);
-            self.suspect = loaded.is_err();
-            if loaded
-                .as_ref()
-                .is_err_and(|error| error.status().is_some_and(|s| s.is_disconnection()))
-            {
-                claim.check()?;
-            }
-            (self.session, self.lease) = (Some(loaded?), Some(kept));
+            (self.session, self.lease) = (Some(self.load(source)?), Some(kept));
         }
         Ok(self.session.as_mut())
+    }
+
+    fn load(&mut self, source: Source) -> Result<Session> {
+        let hash = source.identity.hef_hash;
+        let mut loaded = Session::load(&self.device.claim, source, &self.settings, &self.queue);
+        self.suspect = loaded.is_err();
+        match &mut loaded {
+            Ok(_) => _ = self.proven.insert(hash),
+            Err(Error::Load { status, .. }) if status.is_disconnection() => {
+                self.device.claim.check()?
+            }
+            Err(Error::Load { reload, .. }) => *reload = self.proven.contains(&hash),
+            Err(_) => {}
+        }
+        loaded
     }
 
     fn release(&mut self) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::device::Claim;
 use crate::model::Source;
 use crate::native::{self, Alerts, Sampling};
 use crate::prompt::{Ledger, Template};
-use crate::{Error, Fault, ModelInfo, ModelKind, Result};
+use crate::{Deadline, Error, Fault, ModelInfo, ModelKind, Result};
 
 /// A call that generates nothing gets at least this long, however short the token timeout is.
 const SHORTEST_CALL_LIMIT: Duration = Duration::from_secs(5);
@@ -100,7 +100,7 @@ impl Session {
             broken: false.into(),
             device,
         };
-        let too_slow = Error::timeout("loading the model", settings.load_timeout);
+        let too_slow = Error::timeout(Deadline::Load, settings.load_timeout);
         let armed = health
             .watchdog
             .arm_with(settings.load_timeout, too_slow.clone());
@@ -121,6 +121,7 @@ impl Session {
                 path: path.clone(),
                 status,
                 version: native::library_version(),
+                reload: false,
             },
             None => error,
         })?;

@@ -83,7 +83,7 @@ impl Generation {
             }
             Then::Stall => Err(Failure::Stall),
             Then::Disconnect => Err(Failure::Disconnect),
-            Then::Status(status) => Err(Failure::Status(status)),
+            Then::Status(status) => Err(Failure::Status(status as u32)),
         }
     }
 }

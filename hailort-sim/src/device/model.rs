@@ -65,11 +65,17 @@ impl<'a> Loaded<'a> {
     }
 
     pub fn capacity(&self) -> u32 {
-        self.chip.script.context.unwrap_or(2048)
+        self.chip
+            .script
+            .context
+            .map_or(2048, |tokens| tokens.try_into().unwrap_or(u32::MAX))
     }
 
     pub fn frame_tokens(&self) -> u32 {
-        self.chip.script.frame_tokens.unwrap_or(144)
+        self.chip
+            .script
+            .frame_tokens
+            .map_or(144, |tokens| tokens.min(1 << 20) as u32)
     }
 
     /// Begins a generation, and gives up the tokens that were held back from the last one.

@@ -128,9 +128,9 @@ impl<'a> Session<'a> {
                 .or(paced)
                 .unwrap_or_default(),
         );
-        let Some(model) = model.filter(|_| load.status == status::SUCCESS) else {
+        let Some(model) = model.filter(|_| load.status == 0) else {
             let scripted = Some(Done {
-                status: load.status,
+                status: load.status as u32,
             })
             .filter(|done| *done != DONE);
             self.release(TraceEvent::Lost);
