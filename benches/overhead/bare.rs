@@ -6,6 +6,10 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use hailort_genai::Frame;
 use hailort_genai_sys::*;
@@ -127,14 +131,24 @@ impl Drop for Completion<'_> {
     }
 }
 
+/// libhailort's close of a device sometimes never returns, and either handle may be its last.
+fn free_in_time<T: 'static>(handle: *mut T, free: unsafe extern "C" fn(*mut T) -> hgenai_status) {
+    let (handle, (done, finished)) = (AtomicPtr::new(handle), mpsc::channel());
+    thread::spawn(move || {
+        call!(free(handle.into_inner()));
+        done.send(())
+    });
+    let _ = finished.recv_timeout(Duration::from_secs(5));
+}
+
 impl Drop for Model {
     fn drop(&mut self) {
-        call!(hgenai_model_free(self.0));
+        free_in_time(self.0, hgenai_model_free);
     }
 }
 
 impl Drop for Device {
     fn drop(&mut self) {
-        call!(hgenai_device_close(self.0));
+        free_in_time(self.0, hgenai_device_close);
     }
 }

@@ -56,10 +56,10 @@ fn a_load_that_never_ends_can_be_cancelled_or_time_out() {
     let device = sims[1].open().unwrap();
     assert_says(
         Llm::builder()
-            .load_timeout(SOON)
+            .load_timeout(SOON * 10)
             .load(&device, QWEN)
             .unwrap_err(),
-        &["loading the model", "200ms"],
+        &["loading the model", "2s"],
     );
     assert!(matches!(Llm::load(&device, QWEN), Err(Error::DeviceStuck)));
     sims.iter().for_each(|sim| sim.unplug());

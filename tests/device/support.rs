@@ -63,13 +63,15 @@ pub fn started(generation: Result<Generation, Error>) -> Generation {
     generation
 }
 
-/// The names of the trace's events, with spaces between them.
+/// The names of the trace's events, with spaces between them. An open that had to be retried,
+/// because libhailort lost a reply, is left out.
 pub fn events(sim: &Simulator) -> String {
-    sim.trace()
-        .iter()
-        .map(TraceEvent::name)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let names: Vec<_> = sim.trace().iter().map(TraceEvent::name).collect();
+    let mut names = &names[..];
+    while let ["open", "lost" | "close", "open", ..] = names {
+        names = &names[2..];
+    }
+    names.join(" ")
 }
 
 pub fn count(sim: &Simulator, event: &str) -> usize {

@@ -11,7 +11,7 @@ use crate::sync::Pending;
 use crate::{Canceller, Deadline, Error, ModelStore, Result};
 
 /// What an open may take beyond the wait for a busy device: a few of libhailort's own timeouts.
-const OPEN_LIMIT: Duration = Duration::from_secs(45);
+const OPEN_LIMIT: Duration = Duration::from_secs(60);
 
 /// Something that must outlive the claim, such as the simulator that serves it.
 pub(crate) type Anchor = Arc<dyn Debug + Send + Sync>;

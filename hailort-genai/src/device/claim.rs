@@ -14,7 +14,10 @@ use crate::sync::{Promise, Ticket, after, lock, may_block, wait_until};
 use crate::{Error, Result, Status, native};
 
 /// libhailort takes 20 s to close a silent device, which `Drop` does not sit through.
-const CLOSE_LIMIT: Duration = Duration::from_secs(10);
+const CLOSE_LIMIT: Duration = Duration::from_secs(5);
+/// On a busy host, libhailort can hang for good after a close or a failed open, once the device
+/// itself has let go. A keeper that has been at either for this long is written off.
+pub(super) const PATIENCE: Duration = Duration::from_secs(15);
 
 /// Empty strings stand for any device, and for no sharing.
 #[derive(Clone, PartialEq, Eq)]
@@ -29,6 +32,14 @@ struct Entry {
     key: Key,
     keeper: ThreadId,
     claim: Weak<Claim>,
+    /// When to stop waiting for the open or the close. It is `None` in between.
+    hung_at: Option<Instant>,
+}
+
+impl Entry {
+    fn has_hung(&self) -> bool {
+        self.hung_at.is_some_and(|moment| moment <= Instant::now())
+    }
 }
 
 static ENTRIES: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
@@ -58,6 +69,7 @@ pub(super) enum Found {
 
 pub(super) fn find(key: &Key) -> Found {
     let mut entries = lock(&ENTRIES);
+    entries.retain(|entry| !entry.has_hung());
     // A lost claim is passed over, so that the device can be opened again beside it.
     let claims: Vec<_> = entries
         .iter()
@@ -76,6 +88,7 @@ pub(super) fn find(key: &Key) -> Found {
                 key: key.clone(),
                 keeper: id,
                 claim: Weak::new(),
+                hung_at: Some(after(PATIENCE)),
             });
             Found::Reserved(Keeper {
                 key: key.clone(),
@@ -107,12 +120,17 @@ impl Keeper {
             keeper: self.id,
             lost: OnceLock::new(),
         });
-        for entry in lock(&ENTRIES)
-            .iter_mut()
-            .filter(|entry| entry.keeper == self.id)
-        {
-            entry.claim = Arc::downgrade(&claim);
-        }
+        let entry = Entry {
+            key: self.key.clone(),
+            keeper: self.id,
+            claim: Arc::downgrade(&claim),
+            hung_at: None,
+        };
+        // An open that was very slow has been written off, and so has no entry to replace.
+        let mut entries = lock(&ENTRIES);
+        entries.retain(|entry| entry.keeper != self.id);
+        entries.push(entry);
+        drop(entries);
         let weak = Arc::downgrade(&claim);
         promise.resolve(Ok(claim));
         serve(&received, &weak);
@@ -188,6 +206,12 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
+        for entry in lock(&ENTRIES)
+            .iter_mut()
+            .filter(|entry| entry.keeper == self.keeper)
+        {
+            entry.hung_at = Some(after(PATIENCE));
+        }
         let _ = self.orders.send(Order::Close);
         if may_block() && thread::current().id() != self.keeper {
             let gone = |entries: &Vec<Entry>| entries.iter().all(|e| e.keeper != self.keeper);
@@ -214,10 +238,29 @@ pub(crate) fn close_all(deadline: Instant) {
         // Its drop uses thread-local storage, which the exiting thread may no longer have.
         std::mem::forget(claim);
     }
-    drop(wait_until(
-        &CHANGED,
-        lock(&ENTRIES),
-        deadline,
-        Vec::is_empty,
-    ));
+    drop(wait_until(&CHANGED, lock(&ENTRIES), deadline, |entries| {
+        entries.iter().all(Entry::has_hung)
+    }));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_keeper_that_hangs_does_not_lock_the_device_for_good() {
+        let key = Key {
+            id: "hangs".into(),
+            group: String::new(),
+        };
+        let hung = find(&key);
+        assert!(matches!(
+            (&hung, find(&key)),
+            (Found::Reserved(_), Found::Changing)
+        ));
+        for entry in lock(&ENTRIES).iter_mut().filter(|entry| entry.key == key) {
+            entry.hung_at = entry.hung_at.map(|_| Instant::now());
+        }
+        assert!(matches!(find(&key), Found::Reserved(_)));
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -16,6 +17,7 @@ const SHORT_PAUSE: Duration = Duration::from_millis(5);
 /// libhailort can lose a control reply, and a holder that is closing also gives a timeout.
 const TIMEOUTS_TO_RETRY: u32 = 2;
 
+#[derive(Clone)]
 pub(super) struct Opening {
     pub key: Key,
     pub wait: Duration,
@@ -23,9 +25,9 @@ pub(super) struct Opening {
     pub promise: Arc<Promise<Arc<Claim>>>,
 }
 
-/// Opens the device on a new thread, which becomes its keeper.
+/// Goes on trying in the background, until the promise is resolved.
 pub(super) fn start(opening: Opening) -> Result<()> {
-    spawn("hailort-device", move || {
+    spawn("hailort-open", move || {
         let promise = opening.promise.clone();
         if let Err(error) = opening.run() {
             promise.fail(error);
@@ -39,28 +41,7 @@ impl Opening {
         let started = Instant::now();
         let mut timeouts = 0;
         while !self.promise.is_over() {
-            let keeper = match claim::find(&self.key) {
-                Found::Open(claim) => {
-                    self.promise.resolve(Ok(claim));
-                    break;
-                }
-                Found::Changing => {
-                    thread::sleep(SHORT_PAUSE);
-                    continue;
-                }
-                Found::Reserved(keeper) => keeper,
-            };
-            let error = match native::Device::open(&self.key.id, &self.key.group) {
-                Ok(device) => {
-                    crate::exit::release_at_exit(None);
-                    keeper.keep(device, &self.promise);
-                    // Whoever waits for the close also waits for the anchor to go.
-                    drop(self.anchor);
-                    break;
-                }
-                Err(error) => error,
-            };
-            drop(keeper);
+            let Err(error) = self.attempt() else { break };
 
             let left = self.wait.saturating_sub(started.elapsed());
             match error.status() {
@@ -87,6 +68,44 @@ impl Opening {
             }
         }
         Ok(())
+    }
+
+    /// Tries once, on a thread that becomes the device's keeper, or is left behind if it hangs.
+    fn attempt(&self) -> Result<()> {
+        let (opening, (report, reports)) = (self.clone(), mpsc::channel());
+        spawn("hailort-device", move || opening.open_and_keep(report))?;
+        // The first report is that the wait for another keeper, which has its own limit, is over.
+        let _ = reports.recv();
+        match reports.recv_timeout(claim::PATIENCE) {
+            Ok(outcome) => outcome,
+            Err(RecvTimeoutError::Disconnected) => Ok(()),
+            Err(RecvTimeoutError::Timeout) => Err(Error::Hailo {
+                action: "opening the device",
+                status: Status::Timeout,
+            }),
+        }
+    }
+
+    fn open_and_keep(self, report: Sender<Result<()>>) {
+        let keeper = loop {
+            match claim::find(&self.key) {
+                Found::Open(claim) => return self.promise.resolve(Ok(claim)),
+                Found::Changing => thread::sleep(SHORT_PAUSE),
+                Found::Reserved(_) if self.promise.is_over() => return,
+                Found::Reserved(keeper) => break keeper,
+            }
+        };
+        let _ = report.send(Ok(()));
+        match native::Device::open(&self.key.id, &self.key.group) {
+            Ok(device) => {
+                drop(report);
+                crate::exit::release_at_exit(None);
+                keeper.keep(device, &self.promise);
+                // Whoever waits for the close also waits for the anchor to go.
+                drop(self.anchor);
+            }
+            Err(error) => _ = report.send(Err(error)),
+        }
     }
 
     fn address(&self) -> Option<Ipv4Addr> {
