@@ -7,6 +7,7 @@ use super::tokenizer::tokenize;
 use crate::{Model, Notification, Pace, Prompt, ScriptedReply, Then, Token};
 
 const PREFILL_CHUNK: usize = 96;
+pub(super) const PUBLISHED_FRAME_TOKENS: usize = 144;
 const PAUSE_AFTER_CRC: Duration = Duration::from_millis(200);
 
 /// Why a read gives no token.
@@ -35,10 +36,17 @@ impl Generation {
             .flatten()
             .cloned()
             .unwrap_or_else(|| report(model, prompt));
+        // A VLM's published time to the first token already has a frame in it.
+        let frame = prompt.frames.first().map_or(0, |_| PUBLISHED_FRAME_TOKENS);
+        let chunks = prompt
+            .tokens
+            .saturating_sub(frame)
+            .div_ceil(PREFILL_CHUNK)
+            .max(1);
         let (first_delay, delay) = match chip.script.pace {
             Pace::Instant => Default::default(),
             Pace::Device => (
-                model.first_token * prompt.tokens.div_ceil(PREFILL_CHUNK) as u32,
+                model.first_token * chunks as u32,
                 Duration::from_secs_f64(model.tokens_per_second.recip()),
             ),
         };

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::Chip;
 use super::context::Context;
-use super::generation::{Failure, Generation};
+use super::generation::{Failure, Generation, PUBLISHED_FRAME_TOKENS};
 use super::tokenizer::{Vocabulary, spell, tokenize};
 use crate::wire::genai::{Input, Output, Params, ReadReply, progress};
 use crate::wire::status;
@@ -75,7 +75,8 @@ impl<'a> Loaded<'a> {
         self.chip
             .script
             .frame_tokens
-            .map_or(144, |tokens| tokens.min(1 << 20) as u32)
+            .unwrap_or(PUBLISHED_FRAME_TOKENS)
+            .min(1 << 20) as u32
     }
 
     /// Begins a generation, and gives up the tokens that were held back from the last one.
