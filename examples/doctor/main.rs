@@ -183,7 +183,7 @@ fn check_driver(report: &mut Report, host: &Host) {
 fn check_chip(report: &mut Report, host: &Host, device: &VDevice) {
     match device.health() {
         Ok(health) => {
-            let remedy = "It is not the library's version: reinstall HailoRT's packages together, and reboot";
+            let remedy = "It is not the library's version: reinstall HailoRT, and reboot";
             report.require(
                 "firmware",
                 health.firmware == host.library,

@@ -108,7 +108,7 @@ fn link_standin() {
 }
 
 fn link_sdk(sdk: &Sdk) {
-    // `-idirafter` keeps the SDK's warnings quiet, and unlike `-isystem` it is safe for /usr/include.
+    // `-idirafter` keeps the SDK's warnings quiet and, unlike `-isystem`, is safe for /usr/include.
     shim(sdk.version)
         .flag("-idirafter")
         .flag(&sdk.include)

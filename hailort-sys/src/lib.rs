@@ -60,7 +60,7 @@ impl From<&mut Vec<Vec<u8>>> for hgenai_sink {
                 // SAFETY: the shim lends `size` readable bytes for the length of this call.
                 size => unsafe { std::slice::from_raw_parts(item.data, size) },
             };
-            // SAFETY: `user` is the vector below, which the shim's caller keeps alive and unaliased.
+            // SAFETY: `user` is the vector below, which the caller keeps alive and unaliased.
             unsafe { &mut *user.cast::<Vec<Vec<u8>>>() }.push(bytes.to_vec());
         }
         Self {

@@ -148,8 +148,8 @@ macro_rules! loaded_model {
 
             /// Drops the chat's oldest turns until its prompt takes at most `budget` tokens, and
             /// gives the number of messages dropped. System messages and the last question stay,
-            /// and a tool call stays or goes with its results. Turns also go while the chat has more
-            /// pictures than the model takes.
+            /// and a tool call stays or goes with its results. Turns also go while the chat has
+            /// more pictures than the model takes.
             ///
             /// # Errors
             ///

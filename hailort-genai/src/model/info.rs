@@ -49,7 +49,8 @@ impl ModelInfo {
         if spec == ONE_FRAME_ONLY && (pictures > 1 || videos > 0) {
             return Err(Error::unsupported(format!(
                 "{name} takes one frame (one picture) and no video, and this conversation has \
-                 {pictures} pictures and {videos} videos. Send one picture at a time, or use Qwen2-VL"
+                 {pictures} pictures and {videos} videos. Send one picture at a time, or use \
+                 Qwen2-VL"
             )));
         }
         chat.images()

@@ -65,16 +65,11 @@ impl Source {
         let named = catalog::kind(&name);
         let kind = target.kind.unwrap_or(named);
         if published.is_some() && kind != named {
-            return Err(Error::unsupported(match named {
-                ModelKind::Llm => format!(
-                    "{name} is an LLM and takes no pictures. Use a VLM, such as Qwen2-VL-2B-Instruct"
-                ),
-                ModelKind::Vlm => {
-                    format!(
-                        "{name} is a VLM, and an Llm or a snapshot needs an LLM. To ask it something, use a Vlm or a Switcher"
-                    )
-                }
-            }));
+            let reason = match named {
+                ModelKind::Llm => "an LLM and takes no pictures. Use a VLM, such as Qwen2-VL",
+                ModelKind::Vlm => "a VLM, and this needs an LLM. Use it with a Vlm or a Switcher",
+            };
+            return Err(Error::unsupported(format!("{name} is {reason}")));
         }
         let lora = lora
             .or(published.and_then(|model| model.lora))

@@ -153,7 +153,7 @@ impl Session {
             return self.replay(prompt, &request.chat);
         };
         let tokens = held.tokens + self.count(&prompt[held.len..], &request.chat)?;
-        // Replies can take more tokens as generated than as re-read, which matters when room is short.
+        // A reply can take more tokens as generated than as re-read, which matters near the limit.
         let capacity = self.info.context_capacity;
         if tokens.saturating_add(request.options.max_tokens.unwrap_or(capacity / 8)) > capacity {
             let replay = self.replay(prompt, &request.chat);

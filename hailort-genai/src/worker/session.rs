@@ -126,7 +126,7 @@ impl Session {
             None => error,
         })?;
 
-        // The model moves in and out of the closure so that a failure releases it under the deadline.
+        // The model passes through the closure, so that a failure releases it under the deadline.
         let (model, source, stops, defaults, context_capacity, frame_spec) = health.call(|| {
             if late {
                 return Err(too_slow);
