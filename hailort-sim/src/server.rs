@@ -178,16 +178,12 @@ fn write_hefs(folder: &Path) -> Result<(), Error> {
 
 fn accept(listener: &TcpListener, chip: &Chip, service: Service) {
     thread::scope(|scope| {
-        let mut connections = Vec::new();
         while let Ok((stream, _)) = listener.accept() {
             let _ = stream.set_nodelay(true);
             let stream = Arc::new(stream);
-            connections.retain(|open: &std::sync::Weak<_>| open.strong_count() > 0);
-            connections.push(Arc::downgrade(&stream));
-            scope.spawn(move || service(chip, &stream));
-        }
-        for stream in connections.iter().filter_map(|open| open.upgrade()) {
-            let _ = stream.shutdown(Shutdown::Both);
+            if chip.admit(&stream) {
+                scope.spawn(move || service(chip, &stream));
+            }
         }
     });
 }

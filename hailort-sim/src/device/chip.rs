@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
@@ -24,6 +24,7 @@ pub(crate) struct Chip {
 #[derive(Debug, Default)]
 struct State {
     stopped: bool,
+    connections: Vec<Weak<TcpStream>>,
     /// The group of each claim on the device.
     claims: Vec<String>,
     cache_taken: bool,
@@ -52,8 +53,21 @@ impl Chip {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Takes on a connection, unless the device has stopped.
+    pub fn admit(&self, stream: &Arc<TcpStream>) -> bool {
+        let mut state = self.state();
+        state.connections.retain(|open| open.strong_count() > 0);
+        state.connections.push(Arc::downgrade(stream));
+        !state.stopped
+    }
+
+    /// Once this returns, no connection gets another answer.
     pub fn stop(&self) {
-        self.state().stopped = true;
+        let mut state = self.state();
+        state.stopped = true;
+        for stream in state.connections.iter().filter_map(Weak::upgrade) {
+            let _ = stream.shutdown(Shutdown::Both);
+        }
         self.changed.notify_all();
     }
 
