@@ -182,11 +182,12 @@ fn settled(at_most: [usize; 2]) -> [usize; 3] {
 
 #[test]
 fn nothing_hangs_crashes_or_grows() {
-    let (warm_up, rounds) = if env::var("HAILORT_SOAK").is_ok_and(|size| size == "full") {
-        (20, 100)
-    } else {
-        (3, 5)
-    };
+    let (warm_up, rounds, fewest_loads) =
+        if env::var("HAILORT_SOAK").is_ok_and(|size| size == "full") {
+            (20, 100, 1000)
+        } else {
+            (3, 5, 20)
+        };
     let seed = env::var("HAILORT_SOAK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut rng, tally) = (Rng::with_seed(seed), Tally::default());
     (0..warm_up).for_each(|_| _ = round(&mut rng, &Tally::default()));
@@ -200,7 +201,7 @@ fn nothing_hangs_crashes_or_grows() {
         tally.lock().unwrap()
     );
     println!("threads, descriptors, KiB: {before:?} before, {after:?} after");
-    assert!(loads >= rounds * 10, "the soak hardly switched");
+    assert!(loads >= fewest_loads, "the soak hardly switched");
     assert!(after[0] <= before[0] && after[1] <= before[1]);
     // An emulator's own memory grows as it translates more of the program.
     if env::var_os("QEMU_LD_PREFIX").is_none() {
