@@ -72,17 +72,6 @@ impl Closure<Span<u8>> {
 /// A session, which a completion's reader thread shares.
 struct Shared(Arc<Session>);
 
-#[repr(C)]
-struct Sampling {
-    temperature: f32,
-    top_p: f32,
-    top_k: u32,
-    frequency_penalty: f32,
-    max_tokens: u32,
-    do_sample: bool,
-    seed: u32,
-}
-
 fn run(body: impl FnOnce() -> Result<()>) -> u32 {
     body().err().unwrap_or(status::SUCCESS)
 }
@@ -216,64 +205,29 @@ extern "C" fn hailort_standin_query(
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hailort_standin_sampling(session: &Shared, out: &mut Sampling) -> u32 {
+extern "C" fn hailort_standin_sampling(session: &Shared, out: &mut Params) -> u32 {
     run(|| {
         let ParamsMessage { params, status } = session.0.call(action::DEFAULT_PARAMS, &())?;
         check(status)?;
-        let Params {
-            temperature,
-            top_p,
-            top_k,
-            frequency_penalty,
-            max_tokens,
-            do_sample,
-            seed,
-        } = params.unwrap_or_default();
-        *out = Sampling {
-            temperature,
-            top_p,
-            top_k,
-            frequency_penalty,
-            max_tokens,
-            do_sample,
-            seed,
-        };
+        *out = params.unwrap_or_default();
         Ok(())
     })
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn hailort_standin_generator(session: &Shared, sampling: &Sampling) -> u32 {
+extern "C" fn hailort_standin_generator(session: &Shared, params: &Params) -> u32 {
     run(|| {
-        let Sampling {
-            temperature,
-            top_p,
-            top_k,
-            frequency_penalty,
-            max_tokens,
-            do_sample,
-            seed,
-        } = *sampling;
-        if !(temperature > 0.0
-            && (0.0..=1.0).contains(&top_p)
-            && top_k > 0
-            && frequency_penalty != 0.0)
+        if !(params.temperature > 0.0
+            && (0.0..=1.0).contains(&params.top_p)
+            && params.top_k > 0
+            && params.frequency_penalty != 0.0)
         {
             return Err(status::INVALID_ARGUMENT);
         }
-        let params = Params {
-            temperature,
-            top_p,
-            top_k,
-            frequency_penalty,
-            max_tokens,
-            do_sample,
-            seed,
-        };
         session.0.command(
             action::CREATE_GENERATOR,
             &ParamsMessage {
-                params: Some(params),
+                params: Some(params.clone()),
                 status: 0,
             },
         )?;

@@ -17,7 +17,6 @@ pub(crate) struct Pipeline {
     repetition: Option<Repetition>,
     reasoning: Reasoning,
     calls: Calls,
-    end_markers: Vec<String>,
     thought_markers: Scanner,
     markers: Scanner,
     stops: Scanner,
@@ -42,7 +41,6 @@ impl Pipeline {
             repetition: (!request.options.allow_repetition).then(Repetition::new),
             reasoning: Reasoning::new(template.reasons, opened),
             calls: Calls::new(template.dialect, tools),
-            end_markers: template.end_markers.clone(),
             thought_markers: Scanner::new(&template.end_markers),
             markers: Scanner::new(&template.end_markers),
             stops: Scanner::new(&request.options.stops),
@@ -159,7 +157,7 @@ impl Pipeline {
     }
 
     fn flush_answer(&mut self, ending: Option<Finish>) -> Flow {
-        let piece = self.calls.flush(ending, &self.end_markers);
+        let piece = self.calls.flush(ending, &self.markers.markers);
         self.take(piece)?;
         self.flush_text()
     }

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 pub(super) struct Scanner {
-    markers: Vec<String>,
+    pub markers: Vec<String>,
     /// The end of the text so far, while it is the start of a marker.
     held: String,
 }

@@ -90,7 +90,7 @@ impl Session {
     }
 
     /// Prefills the start that all of a chat's continuations share, and copies the context.
-    pub fn snapshot(&mut self, mut request: Request) -> Result<Snapshot> {
+    pub fn snapshot(&mut self, request: Request) -> Result<Snapshot> {
         self.info.admit(&request)?;
         let made = Moment::now();
         let text = self.template.opening(&request.chat, made)?;
@@ -100,8 +100,7 @@ impl Session {
             ));
         }
         // A saved context includes the repetition penalty's memory, so start from none.
-        request.options.fresh = true;
-        let plan = self.plan(&request, &text)?;
+        let plan = self.replay(&text, &request.chat)?;
         let Plan { tokens, .. } = self.rewind(plan, &text, &request.chat)?;
 
         let sampling = request.options.sampling(&self.defaults, 0);

@@ -64,6 +64,8 @@ messages! {
         template: String = "4" string,
         frame_tokens: u32 = "8" uint32,
     }
+    /// The stand-in's C++ header shares this as `Sampling`, so the fields' order is fixed.
+    #[repr(C)]
     Params {
         temperature: f32 = "1" float,
         top_p: f32 = "2" float,

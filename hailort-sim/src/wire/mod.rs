@@ -30,7 +30,8 @@ pub mod status {
 
 /// Declares protobuf messages, one line to a field.
 macro_rules! messages {
-    ($($name:ident { $($field:ident: $type:ty = $tag:literal $($kind:ident)+),* $(,)? })*) => {$(
+    ($($(#[$attribute:meta])* $name:ident { $($field:ident: $type:ty = $tag:literal $($kind:ident)+),* $(,)? })*) => {$(
+        $(#[$attribute])*
         #[derive(Clone, PartialEq, prost::Message)]
         pub struct $name {
             $(#[prost($($kind),+, tag = $tag)] pub $field: $type,)*
