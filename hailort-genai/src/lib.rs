@@ -42,16 +42,16 @@
 
 #![deny(missing_docs, unsafe_code)]
 
+mod audio;
 mod device;
 mod error;
 mod exit;
 mod frame;
 mod generation;
 mod handles;
+mod json;
 mod model;
 mod native;
-mod prompt;
-mod reply;
 mod request;
 #[cfg(feature = "sim")]
 pub mod sim;
@@ -59,8 +59,10 @@ mod snapshot;
 mod status;
 mod storage;
 mod sync;
+mod text;
 mod worker;
 
+pub use audio::{Audio, AudioProblem};
 pub use device::{Health, Holder, Host, VDevice, VDeviceBuilder, Version};
 pub use error::{Deadline, Error, Fault, FileProblem, Recovery, Result};
 #[cfg(feature = "image")]
@@ -70,9 +72,10 @@ pub use frame::{Fit, Frame, FrameSpec, Image, PictureProblem};
 pub use generation::EventStream;
 pub use generation::Generation;
 pub use handles::{Llm, ModelBuilder, Switcher, Vlm};
-pub use model::{InstalledModel, ModelInfo, ModelKind, ModelStore};
-pub use reply::{Event, Finish, Reply, Usage};
-pub use request::{Chat, Message, Part, Request, Role, Tool, ToolCall};
+pub use model::{DownloadProblem, InstalledModel, ModelInfo, ModelKind, ModelStore, PullProgress};
+pub use request::{
+    Chat, Event, Finish, Message, Part, Reply, Request, Role, Tool, ToolCall, ToolChoice, Usage,
+};
 pub use snapshot::Snapshot;
 pub use status::Status;
 pub use sync::Canceller;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Identity;
-use crate::prompt::Moment;
+use crate::text::prompt::Moment;
 use crate::{Chat, Error, FileProblem, Message, Request, Result, storage};
 
 const MAGIC: &[u8; 8] = b"HGENSNAP";

@@ -10,7 +10,7 @@ use std::time::Duration;
 pub use problems::{Deadline, Fault, FileProblem};
 pub use recovery::Recovery;
 
-use crate::{FrameSpec, Holder, PictureProblem, Status, Version};
+use crate::{AudioProblem, DownloadProblem, FrameSpec, Holder, PictureProblem, Status, Version};
 
 /// The result of this crate's calls.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -76,6 +76,15 @@ pub enum Error {
         /// What is wrong with it.
         problem: PictureProblem,
     },
+    /// Audio could not be read or prepared. Nothing of it was sent from that point on.
+    #[error("{}{problem}", advice::path_prefix(path))]
+    #[non_exhaustive]
+    Audio {
+        /// Its file, if it came from one.
+        path: Option<PathBuf>,
+        /// What is wrong with it.
+        problem: AudioProblem,
+    },
     /// A ready frame has another shape than the model takes. Nothing was sent.
     #[error(
         "the frame is {actual}, and this model takes {expected}. Pass the picture itself, which \
@@ -130,6 +139,24 @@ pub enum Error {
         installed: Vec<String>,
         /// The folders that were searched.
         searched: Vec<PathBuf>,
+    },
+    /// A name without its tag fits several installed models.
+    #[error("the name {name:?} is ambiguous: it fits {}. Give one of those", candidates.join(" and "))]
+    #[non_exhaustive]
+    AmbiguousModel {
+        /// The name that was asked for.
+        name: String,
+        /// The models that it fits.
+        candidates: Vec<String>,
+    },
+    /// A model could not be downloaded or removed.
+    #[error("{name}: {problem}")]
+    #[non_exhaustive]
+    Download {
+        /// The name that was asked for.
+        name: String,
+        /// What went wrong.
+        problem: DownloadProblem,
     },
     /// The device already holds a model of this process.
     #[error(

@@ -28,6 +28,8 @@ impl Error {
             | Self::Template { .. }
             | Self::ContextOverflow { .. }
             | Self::Picture { .. }
+            | Self::Audio { .. }
+            | Self::AmbiguousModel { .. }
             | Self::FrameMismatch { .. }
             | Self::SnapshotMismatch { .. }
             | Self::Simulator { .. }
@@ -43,6 +45,7 @@ impl Error {
             | Self::MalformedToolCall { .. }
             | Self::MalformedAnswer { .. }
             | Self::Internal { .. } => Recovery::Retry,
+            Self::Download { problem, .. } => problem.recovery(),
             Self::Closed { .. } => Recovery::Reload,
             Self::DeviceLost { .. } => Recovery::Reopen,
             Self::NoDevice | Self::StandIn | Self::DeviceStuck | Self::Cancelled => {

@@ -55,6 +55,21 @@ impl Image {
     }
 }
 
+impl Image {
+    /// The frame to send, or [`Error::Cancelled`] soon after `is_over` first says yes.
+    pub(crate) fn to_frame_unless(
+        &self,
+        spec: FrameSpec,
+        fit: Fit,
+        is_over: &dyn Fn() -> bool,
+    ) -> Result<Frame> {
+        if is_over() {
+            return Err(Error::Cancelled);
+        }
+        self.to_frame(spec, fit)
+    }
+}
+
 impl fmt::Debug for Image {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {

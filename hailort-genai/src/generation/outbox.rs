@@ -8,8 +8,8 @@ use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
-use crate::reply::Pipeline;
 use crate::sync::{Ticket, lock};
+use crate::text::reply::Pipeline;
 use crate::{Error, Event, Finish, Reply, Result, Usage};
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use crate::prompt::Template;
+use crate::text::prompt::Template;
 use crate::worker::{Settings, Worker};
 use crate::{Canceller, Error, Llm, Result, Switcher, VDevice};
 

@@ -1,11 +1,13 @@
 //! Models as files: their names, where they are installed, and what is known about them.
 
 mod catalog;
+mod download;
 mod hef;
 mod info;
 mod source;
 mod store;
 
+pub use download::{DownloadProblem, PullProgress};
 pub use info::ModelInfo;
 pub(crate) use source::{Identity, Source, Target};
 pub use store::{InstalledModel, ModelStore};
@@ -18,4 +20,6 @@ pub enum ModelKind {
     Llm,
     /// A vision-language model.
     Vlm,
+    /// A model that turns speech into text.
+    Speech,
 }

@@ -68,6 +68,7 @@ impl Source {
             let reason = match named {
                 ModelKind::Llm => "an LLM and takes no pictures. Use a VLM, such as Qwen2-VL",
                 ModelKind::Vlm => "a VLM, and this needs an LLM. Use it with a Vlm or a Switcher",
+                ModelKind::Speech => "a speech model. Use it with a Speech2Text",
             };
             return Err(Error::unsupported(format!("{name} is {reason}")));
         }

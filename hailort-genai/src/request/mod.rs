@@ -3,14 +3,18 @@
 mod chat;
 mod message;
 mod options;
+mod reply;
 mod tool;
+mod typed;
 
 use std::time::Duration;
 
 pub use chat::Chat;
 pub use message::{Message, Part, Role};
 pub(crate) use options::Options;
+pub use reply::{Event, Finish, Reply, Usage};
 pub use tool::{Tool, ToolCall};
+pub use typed::ToolChoice;
 
 use crate::{Canceller, Error, Fit, Image, Result, Snapshot};
 
@@ -39,6 +43,7 @@ pub struct Request {
     pub(crate) raw: Option<String>,
     pub(crate) snapshot: Option<Snapshot>,
     pub(crate) options: Options,
+    pub(crate) typed: typed::Typed,
 }
 
 impl Request {
@@ -161,6 +166,23 @@ impl Request {
         self
     }
 
+    /// Begins the reply for the model, which goes on from there. The reply's text includes it.
+    pub fn start_with(mut self, text: impl Into<String>) -> Self {
+        self.options.start = text.into();
+        self
+    }
+
+    /// Drops the oldest turns when the conversation would leave too little room for the reply.
+    pub fn auto_trim(mut self, trim: bool) -> Self {
+        self.options.auto_trim = trim;
+        self
+    }
+
+    /// Offers the model each of these tools, as [`tool`](Self::tool) does.
+    pub fn tools(self, tools: impl IntoIterator<Item = Tool>) -> Self {
+        tools.into_iter().fold(self, Self::tool)
+    }
+
     /// Switches Qwen3's reasoning on or off. DeepSeek cannot do without, and refuses `false`.
     pub fn thinking(mut self, think: bool) -> Self {
         self.options.thinking = Some(think);
@@ -204,6 +226,7 @@ impl Request {
     /// Checks what needs no model, and lets go of a snapshot that is of no use.
     pub(crate) fn checked(mut self) -> Result<Self> {
         self.options.check()?;
+        self.check_typed()?;
         self.snapshot = self.snapshot.filter(|snapshot| {
             let Chat { messages, tools } = snapshot.chat();
             self.chat.messages.starts_with(messages) && self.chat.tools == *tools
@@ -243,6 +266,7 @@ impl From<Chat> for Request {
             raw: None,
             snapshot: None,
             options: Options::default(),
+            typed: typed::Typed::default(),
         }
     }
 }

@@ -22,6 +22,9 @@ pub(crate) struct Options {
     pub do_sample: Option<bool>,
     pub seed: Option<u32>,
     pub stops: Vec<String>,
+    /// The text with which the reply begins.
+    pub start: String,
+    pub auto_trim: bool,
     pub thinking: Option<bool>,
     pub allow_repetition: bool,
     pub fresh: bool,

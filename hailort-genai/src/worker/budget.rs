@@ -1,7 +1,7 @@
 //! What a request costs in tokens, and making it fit.
 
 use super::Session;
-use crate::prompt::{IMAGE_PLACEHOLDER, Moment, Trimming, VIDEO_PLACEHOLDER};
+use crate::text::prompt::{IMAGE_PLACEHOLDER, Moment, Trimming, VIDEO_PLACEHOLDER};
 use crate::{Chat, Error, FrameSpec, Request, Result};
 
 /// Far more than any context holds. A longer text is not sent to the tokenizer: its count is

@@ -7,10 +7,10 @@ use super::budget::frame_units;
 use super::decode::{Decoder, Limits, Transcript};
 use crate::generation::Outbox;
 use crate::native::{Completion, Progress};
-use crate::prompt::{Held, Ledger, Moment, THINK};
-use crate::reply::Pipeline;
 use crate::snapshot::Header;
 use crate::sync::Ticket;
+use crate::text::prompt::{Held, Ledger, Moment, THINK};
+use crate::text::reply::Pipeline;
 use crate::{Chat, Error, Fault, Frame, Image, ModelKind, Request, Result, Snapshot, Usage};
 
 /// The device prefills this many tokens at a time.

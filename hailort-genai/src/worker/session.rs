@@ -10,7 +10,7 @@ use super::{Queue, Settings};
 use crate::device::Claim;
 use crate::model::Source;
 use crate::native::{self, Alerts, Sampling};
-use crate::prompt::{Ledger, Template};
+use crate::text::prompt::{Ledger, Template};
 use crate::{Deadline, Error, Fault, ModelInfo, ModelKind, Result};
 
 /// A call that generates nothing gets at least this long, however short the token timeout is.

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::control::Controls;
 use super::{Dialect, Moment, THINK, jinja};
+use crate::text::family::CallStyle;
 use crate::{Chat, Error, Message, Result, Role, Tool, ToolCall};
 
 /// Tokens that end a turn or begin another, in a template that uses them.
@@ -27,7 +28,8 @@ pub(crate) struct Template {
     shows_calls: bool,
     shows_one_system: bool,
     has_thinking_switch: bool,
-    pub dialect: Dialect,
+    dialect: Dialect,
+    pub call_style: CallStyle,
     pub shows_tools: bool,
     /// Whether a reply may begin with reasoning.
     pub reasons: bool,
@@ -59,6 +61,10 @@ impl Template {
             shows_one_system: false,
             has_thinking_switch: source.contains("enable_thinking"),
             dialect: Dialect::of(source),
+            call_style: match Dialect::of(source) {
+                Dialect::Llama => CallStyle::Bare,
+                _ => CallStyle::Tagged,
+            },
             shows_tools: false,
             reasons: source.contains("</think>") || source.contains(THINK),
             end_markers: stop_tokens,

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use super::scanner::Scanner;
-use crate::prompt::THINK;
+use crate::text::prompt::THINK;
 
 const MOST_BLANKS_BEFORE_TAG: usize = 16;
 

@@ -1,7 +1,7 @@
 //! Following JSON's strings and brackets a character at a time, even in JSON that is broken.
 
 #[derive(Default)]
-pub(super) struct Nesting {
+pub(crate) struct Nesting {
     pub in_string: bool,
     pub escaped: bool,
     pub depth: usize,

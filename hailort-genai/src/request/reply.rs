@@ -1,25 +1,10 @@
-//! What comes back, and the pure stages that make it from raw tokens.
-//!
-//! Each stage gives the same result however its text is cut into tokens, and holds text back only
-//! while it could still be a marker.
-
-mod answer;
-mod calls;
-mod json;
-mod pipeline;
-mod reasoning;
-mod repetition;
-mod scanner;
-#[cfg(test)]
-mod tests;
+//! What comes back.
 
 use std::fmt;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-
-pub(crate) use pipeline::Pipeline;
 
 use crate::{Error, Result, ToolCall};
 
@@ -78,7 +63,7 @@ impl Reply {
     /// another shape; or [`Error::Cancelled`] if a cancel is the reason.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         let whole = matches!(self.finish, Finish::End | Finish::Stop | Finish::ToolCalls);
-        answer::parse(&self.text, whole).map_err(|reason| match self.finish {
+        crate::json::parse_answer(&self.text, whole).map_err(|reason| match self.finish {
             Finish::Cancelled => Error::Cancelled,
             finish => Error::MalformedAnswer {
                 raw: self.text.clone(),
@@ -125,6 +110,9 @@ pub struct Usage {
     pub cached_tokens: usize,
     /// The tokens that the model generated, with its reasoning and its end token.
     pub generated_tokens: usize,
+    /// How many of the oldest messages [`auto_trim`](crate::Request::auto_trim) left out.
+    #[serde(default)]
+    pub dropped_messages: usize,
     /// The wait behind other requests.
     #[serde(with = "seconds")]
     pub queue_time: Duration,

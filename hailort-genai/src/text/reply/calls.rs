@@ -5,9 +5,9 @@ use std::mem::take;
 
 use serde_json::{Value, json};
 
-use super::json::Nesting;
 use super::scanner::Scanner;
-use crate::prompt::Dialect;
+use crate::json::Nesting;
+use crate::text::family::CallStyle;
 use crate::{Error, Finish, Result, ToolCall};
 
 const CLOSE_TAG: &str = "</tool_call>";
@@ -41,9 +41,9 @@ enum State {
 }
 
 impl Calls {
-    pub fn new(dialect: Dialect, tools: Vec<String>) -> Self {
+    pub fn new(style: CallStyle, tools: Vec<String>) -> Self {
         Self {
-            bare: dialect == Dialect::Llama,
+            bare: style == CallStyle::Bare,
             state: if tools.is_empty() {
                 State::Prose
             } else {

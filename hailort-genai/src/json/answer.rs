@@ -2,11 +2,11 @@
 
 use serde::de::DeserializeOwned;
 
-use super::json::extent;
+use super::nesting::extent;
 
 /// Parses the first JSON object, or an earlier array that is a `T`. It never looks inside a value
 /// that is broken or cut off, where a part could pass for the whole.
-pub(super) fn parse<T: DeserializeOwned>(text: &str, is_whole: bool) -> Result<T, String> {
+pub(crate) fn parse<T: DeserializeOwned>(text: &str, is_whole: bool) -> Result<T, String> {
     let (mut rest, mut complaint) = (text, None);
     // A number that was cut off would still parse.
     if let Some(Ok(bare)) =

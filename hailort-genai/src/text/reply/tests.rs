@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use serde_json::json;
 
 use super::*;
-use crate::prompt::Template;
-use crate::{Request, Tool};
+use crate::text::prompt::Template;
+use crate::{Event, Finish, Request, Tool};
 
 const QWEN: &str = "<|im_start|><|im_end|></think>";
 const LLAMA: &str = "<|start_header_id|><|eot_id|>";

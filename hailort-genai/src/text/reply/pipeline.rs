@@ -6,7 +6,7 @@ use super::calls::{Calls, Piece};
 use super::reasoning::Reasoning;
 use super::repetition::Repetition;
 use super::scanner::Scanner;
-use crate::prompt::{THINK, Template};
+use crate::text::prompt::{THINK, Template};
 use crate::{Event, Finish, Request, Result};
 
 /// How a stage ends the reply. It travels as the `Err` of [`Flow`].
@@ -40,7 +40,7 @@ impl Pipeline {
         Self {
             repetition: (!request.options.allow_repetition).then(Repetition::new),
             reasoning: Reasoning::new(template.reasons, opened),
-            calls: Calls::new(template.dialect, tools),
+            calls: Calls::new(template.call_style, tools),
             thought_markers: Scanner::new(&template.end_markers),
             markers: Scanner::new(&template.end_markers),
             stops: Scanner::new(&request.options.stops),

@@ -1,0 +1,3 @@
+//! The `hailort-genai` command, as a library.
+
+pub mod server;

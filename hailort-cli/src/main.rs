@@ -1,0 +1,3 @@
+//! The `hailort-genai` command.
+
+fn main() {}
