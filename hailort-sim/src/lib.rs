@@ -19,6 +19,7 @@
 #![forbid(unsafe_code)]
 
 mod device;
+pub mod engine;
 mod error;
 mod models;
 mod script;
