@@ -1,0 +1,210 @@
+//! The flags of every program that opens a device.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use hailort_genai::{Event, Generation, ModelBuilder, Reply, VDevice, VDeviceBuilder};
+
+use crate::console::{note, note_part, say, say_part, with_progress};
+
+/// The flags of every example and subcommand that opens a device.
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Device", about = None, long_about = None)]
+pub struct Flags {
+    /// A model's name, or the path of its HEF
+    #[arg(long, value_name = "NAME|PATH")]
+    pub model: Vec<PathBuf>,
+    /// The device's id, as `hailortcli scan` prints it
+    #[arg(long, value_name = "ID", conflicts_with = "simulator")]
+    pub device: Option<String>,
+    /// Share the device with other programs of the group SHARED
+    #[arg(long)]
+    pub shared: bool,
+    /// How long to wait for a busy device
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    wait: Option<Duration>,
+    /// The longest wait for a token
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_negative_numbers = true)]
+    timeout: Option<Duration>,
+    /// Use a simulated device
+    #[arg(long, group = "simulator", hide = !cfg!(feature = "sim"))]
+    pub sim: bool,
+    /// Use a simulated device that runs a real model on the CPU
+    #[arg(long, group = "simulator", hide = !cfg!(feature = "cpu"))]
+    pub cpu: bool,
+    /// A JSON script for the simulated device
+    #[arg(long, value_name = "FILE", requires = "sim", hide = !cfg!(feature = "sim"))]
+    script: Option<PathBuf>,
+    /// Write what the simulated device sees to this file
+    #[arg(long, value_name = "FILE", requires = "simulator", hide = !cfg!(feature = "sim"))]
+    trace: Option<PathBuf>,
+    /// What the simulated model says if there is no script.
+    #[arg(skip)]
+    pub simulated_replies: &'static [&'static str],
+}
+
+fn seconds(text: &str) -> Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+impl Flags {
+    /// The last `--model`, or else the default.
+    pub fn model_or(&self, default: &str) -> PathBuf {
+        self.model.last().cloned().unwrap_or_else(|| default.into())
+    }
+
+    /// How to open the device that the flags ask for. This starts the simulator, if one is asked
+    /// for.
+    ///
+    /// # Errors
+    ///
+    /// The simulator cannot start, or this program was built without it.
+    pub fn device(&self) -> Result<VDeviceBuilder> {
+        let mut builder = match &self.device {
+            Some(id) => VDevice::builder().id(id),
+            None if self.sim => self.scripted_device()?,
+            None if self.cpu => self.cpu_device()?,
+            None => VDevice::builder(),
+        };
+        if self.shared {
+            builder = builder.shared();
+        }
+        Ok(builder.wait(self.wait.unwrap_or_default()))
+    }
+
+    #[cfg(feature = "sim")]
+    fn simulator(&self) -> hailort_genai::sim::SimulatorBuilder {
+        // A trace that is kept in memory would grow for as long as the program runs.
+        let trace = self.trace.clone().unwrap_or_else(|| "/dev/null".into());
+        hailort_genai::sim::Simulator::builder().trace_file(trace)
+    }
+
+    #[cfg(feature = "sim")]
+    fn scripted_device(&self) -> Result<VDeviceBuilder> {
+        let mut simulator = self.simulator();
+        for text in self.simulated_replies {
+            simulator = simulator.reply(*text);
+        }
+        if let Some(script) = &self.script {
+            simulator = simulator.script_file(script);
+        }
+        Ok(simulator.start()?.device())
+    }
+
+    #[cfg(not(feature = "sim"))]
+    fn scripted_device(&self) -> Result<VDeviceBuilder> {
+        Err(built_without("sim"))
+    }
+
+    fn cpu_device(&self) -> Result<VDeviceBuilder> {
+        Err(built_without("cpu"))
+    }
+
+    /// Opens the device that the flags ask for, with a progress display.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`device`](Self::device) and of [`VDeviceBuilder::open`].
+    pub fn open(&self) -> Result<VDevice> {
+        let device = self.device()?;
+        Ok(with_progress("Waiting for the device", || device.open())?)
+    }
+
+    /// Applies `--timeout`.
+    pub fn configure<M>(&self, builder: ModelBuilder<M>) -> ModelBuilder<M> {
+        match self.timeout {
+            Some(limit) => builder.token_timeout(limit).first_token_timeout(limit),
+            None => builder,
+        }
+    }
+
+    /// Opens the device and loads the model of `--model`, or else the default, with a progress
+    /// display.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`open`](Self::open) and of `load`.
+    pub fn load<M>(
+        &self,
+        default: &str,
+        load: impl FnOnce(&VDevice, PathBuf) -> hailort_genai::Result<M>,
+    ) -> Result<M> {
+        let (device, model) = (self.open()?, self.model_or(default));
+        note(format_args!("Loading {}{}", model.display(), self.label()));
+        Ok(with_progress("This can take over a minute", || {
+            load(&device, model)
+        })?)
+    }
+
+    /// What must follow a figure that does not come from a Hailo-10H. It is empty on hardware.
+    pub fn label(&self) -> &'static str {
+        let loopback = self
+            .device
+            .as_ref()
+            .is_some_and(|id| id.starts_with("127."));
+        if self.cpu {
+            " (on the CPU)"
+        } else if self.sim || loopback {
+            " (simulated)"
+        } else {
+            ""
+        }
+    }
+
+    /// Prints the answer as it comes, and everything else about the reply to standard error.
+    ///
+    /// # Errors
+    ///
+    /// The generation's, or that of writing to standard output.
+    pub fn print(&self, generation: Generation) -> Result<Reply> {
+        let (mut thinking, mut answering) = (false, false);
+        for event in generation {
+            if thinking && !matches!(event, Ok(Event::Reasoning(_))) {
+                thinking = false;
+                note("");
+            }
+            if answering && !matches!(event, Ok(Event::Text(_))) {
+                answering = false;
+                say("")?;
+            }
+            match event? {
+                Event::Reasoning(text) => {
+                    thinking = true;
+                    note_part(&text);
+                }
+                Event::Text(text) => {
+                    answering = true;
+                    say_part(&text)?;
+                }
+                Event::ToolCall(call) => say(format_args!("{}({})", call.name, call.arguments))?,
+                Event::Finished(reply) => {
+                    self.print_usage(&reply);
+                    return Ok(reply);
+                }
+                _ => {}
+            }
+        }
+        unreachable!("a generation ends with a reply or an error")
+    }
+
+    /// Prints a reply's counts and timings to standard error.
+    pub fn print_usage(&self, Reply { usage, finish, .. }: &Reply) {
+        note(format_args!(
+            "[{} tokens, {:.1} tokens/s{}, first after {:.2} s; prompt {} tokens, {} cached; finish: {finish}]",
+            usage.generated_tokens,
+            usage.tokens_per_second(),
+            self.label(),
+            usage.first_token_time.as_secs_f32(),
+            usage.prompt_tokens,
+            usage.cached_tokens,
+        ));
+    }
+}
+
+fn built_without(feature: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "--{feature} needs the feature `{feature}`, and this program was built without it. Build \
+         it again with `--features {feature}`"
+    )
+}
