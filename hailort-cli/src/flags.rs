@@ -1,6 +1,6 @@
 //! The flags of every program that opens a device.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -42,6 +42,9 @@ pub struct Flags {
     /// What the simulated model says if there is no script.
     #[arg(skip)]
     pub simulated_replies: &'static [&'static str],
+    #[cfg(feature = "cpu")]
+    #[arg(skip)]
+    cpu_simulator: std::sync::OnceLock<hailort_genai::sim::Simulator>,
 }
 
 fn seconds(text: &str) -> Result<Duration> {
@@ -49,8 +52,16 @@ fn seconds(text: &str) -> Result<Duration> {
 }
 
 impl Flags {
-    /// The last `--model`, or else the default.
+    /// The last `--model`, or else the default. With `--cpu`, a small model of the same kind
+    /// replaces each of this crate's defaults.
     pub fn model_or(&self, default: &str) -> PathBuf {
+        #[cfg(feature = "cpu")]
+        let default = match default {
+            crate::DEFAULT_LLM if self.cpu => hailort_cpu::DEFAULT_LLM,
+            crate::DEFAULT_VLM if self.cpu => hailort_cpu::DEFAULT_VLM,
+            crate::DEFAULT_SPEECH if self.cpu => hailort_cpu::DEFAULT_WHISPER,
+            other => other,
+        };
         self.model.last().cloned().unwrap_or_else(|| default.into())
     }
 
@@ -97,8 +108,43 @@ impl Flags {
         Err(built_without("sim"))
     }
 
+    /// Starts the simulator of `--cpu`, with the models of `--model` installed.
+    #[cfg(feature = "cpu")]
+    fn cpu_device(&self) -> Result<VDeviceBuilder> {
+        for model in &self.model {
+            self.locate(model)?;
+        }
+        Ok(self.cpu_simulator()?.device())
+    }
+
+    #[cfg(not(feature = "cpu"))]
     fn cpu_device(&self) -> Result<VDeviceBuilder> {
         Err(built_without("cpu"))
+    }
+
+    /// The one simulator of `--cpu`, which is started on first use.
+    #[cfg(feature = "cpu")]
+    fn cpu_simulator(&self) -> Result<&hailort_genai::sim::Simulator> {
+        if let Some(running) = self.cpu_simulator.get() {
+            return Ok(running);
+        }
+        let started = self.simulator().engine(hailort_cpu::Cpu::new()).start()?;
+        Ok(self.cpu_simulator.get_or_init(|| started))
+    }
+
+    /// What to give a model's `load` for this name or path. With `--cpu`, this downloads the
+    /// weights and gives the path of the HEF that stands for them. Otherwise it changes nothing.
+    ///
+    /// # Errors
+    ///
+    /// The weights cannot be downloaded or read.
+    pub fn locate(&self, model: impl AsRef<Path>) -> Result<PathBuf> {
+        #[cfg(feature = "cpu")]
+        if self.cpu {
+            let name = model.as_ref().to_string_lossy();
+            return Ok(self.cpu_simulator()?.model(&name)?);
+        }
+        Ok(model.as_ref().into())
     }
 
     /// Opens the device that the flags ask for, with a progress display.
@@ -124,7 +170,7 @@ impl Flags {
     ///
     /// # Errors
     ///
-    /// Those of [`open`](Self::open) and of `load`.
+    /// Those of [`open`](Self::open), [`locate`](Self::locate) and `load`.
     pub fn load<M>(
         &self,
         default: &str,
@@ -132,6 +178,7 @@ impl Flags {
     ) -> Result<M> {
         let (device, model) = (self.open()?, self.model_or(default));
         note(format_args!("Loading {}{}", model.display(), self.label()));
+        let model = self.locate(model)?;
         Ok(with_progress("This can take over a minute", || {
             load(&device, model)
         })?)
