@@ -72,7 +72,9 @@ pub use frame::{Fit, Frame, FrameSpec, Image, PictureProblem};
 pub use generation::EventStream;
 pub use generation::Generation;
 pub use handles::{Llm, ModelBuilder, Switcher, Vlm};
-pub use model::{DownloadProblem, InstalledModel, ModelInfo, ModelKind, ModelStore, PullProgress};
+pub use model::{
+    DownloadProblem, InstalledModel, ModelInfo, ModelKind, ModelStore, PublishedModel, PullProgress,
+};
 pub use request::{
     Chat, Event, Finish, Message, Part, Reply, Request, Role, Tool, ToolCall, ToolChoice, Usage,
 };

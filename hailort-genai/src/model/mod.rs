@@ -7,13 +7,15 @@ mod info;
 mod source;
 mod store;
 
+pub use catalog::PublishedModel;
 pub use download::{DownloadProblem, PullProgress};
 pub use info::ModelInfo;
 pub(crate) use source::{Identity, Source, Target};
 pub use store::{InstalledModel, ModelStore};
 
 /// Whether a model reads pictures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ModelKind {
     /// A language model.

@@ -1,21 +1,24 @@
 //! Finding installed models by name.
 
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{ModelKind, catalog};
-use crate::{Error, Result};
+use super::ModelKind;
+use super::catalog::{self, PublishedModel};
+use crate::{Error, FileProblem, Result, native};
 
-/// Hailo's apps keep vision and speech networks here too.
+/// Hailo's apps keep vision networks here too.
 const APPS_FOLDER: &str = "/usr/local/hailo/resources/models/hailo10h";
 
 /// The folders in which models are looked up by name.
 ///
 /// A folder holds `<Name>.hef` files, or is one of hailo-ollama's, with `manifests/` and `blob/`.
 /// Hailo's names (`Qwen2.5-1.5B-Instruct`) and hailo-ollama's (`qwen2.5:1.5b`, and old spellings)
-/// find a model in either kind, whatever their case.
+/// find a model in either kind, whatever their case. With the feature `download`, `pull` adds a
+/// model and `remove` deletes it.
 ///
 /// ```
 /// for model in hailort_genai::ModelStore::system().list() {
@@ -25,10 +28,12 @@ const APPS_FOLDER: &str = "/usr/local/hailo/resources/models/hailo10h";
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ModelStore {
     folders: Vec<PathBuf>,
+    /// The one of the folders that downloads are saved in.
+    pub(super) downloads: Option<PathBuf>,
 }
 
 /// A model in a [`ModelStore`].
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct InstalledModel {
     /// Hailo's name for it, or else the name that it is installed under.
@@ -39,9 +44,22 @@ pub struct InstalledModel {
     pub kind: ModelKind,
 }
 
+impl InstalledModel {
+    pub(super) fn new(name: &str, path: PathBuf) -> Self {
+        Self {
+            name: catalog::canonical(name).into(),
+            path,
+            kind: catalog::kind(name),
+        }
+    }
+}
+
 impl ModelStore {
-    /// The folders in `HAILORT_MODEL_PATH` (separated by `:`), then that of Hailo's apps, then
-    /// hailo-ollama's.
+    /// The folders in `HAILORT_MODEL_PATH` (separated by `:`), then that of this crate's
+    /// downloads, then that of Hailo's apps, then hailo-ollama's.
+    ///
+    /// Downloads are in `hailort-genai/models/<release>/` under `XDG_DATA_HOME`, or else under
+    /// `~/.local/share`.
     pub fn system() -> Self {
         Self::system_with(None)
     }
@@ -52,22 +70,30 @@ impl ModelStore {
         let chosen = variable("HAILORT_MODEL_PATH").unwrap_or_default();
         let home = variable("HOME").map(|home| Path::new(&home).join(".local/share"));
         let data = variable("XDG_DATA_HOME").map(PathBuf::from).or(home);
+        let downloads = data.as_ref().map(|data| {
+            let release = native::library_version();
+            data.join(format!("hailort-genai/models/{release}"))
+        });
         let shares = data
             .into_iter()
             .chain(["/usr/local/share".into(), "/usr/share".into()]);
-        Self::new(
-            env::split_paths(&chosen)
-                .filter(|folder| !folder.as_os_str().is_empty())
-                .chain(extra.map(PathBuf::from))
-                .chain([APPS_FOLDER.into()])
-                .chain(shares.map(|share| share.join("hailo-ollama/models"))),
-        )
+        let folders = env::split_paths(&chosen)
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .chain(extra.map(PathBuf::from))
+            .chain(downloads.clone())
+            .chain([APPS_FOLDER.into()])
+            .chain(shares.map(|share| share.join("hailo-ollama/models")))
+            .collect();
+        Self { folders, downloads }
     }
 
-    /// These folders alone. Where two hold the same model, the earlier wins.
+    /// These folders alone. Where two hold the same model, the earlier wins. Downloads are saved
+    /// in the first.
     pub fn new(folders: impl IntoIterator<Item = impl Into<PathBuf>>) -> Self {
+        let folders: Vec<PathBuf> = folders.into_iter().map(Into::into).collect();
         Self {
-            folders: folders.into_iter().map(Into::into).collect(),
+            downloads: folders.first().cloned(),
+            folders,
         }
     }
 
@@ -76,101 +102,168 @@ impl ModelStore {
         &self.folders
     }
 
-    /// The installed models, by name. In the folder of Hailo's apps, a HEF counts only if its name
-    /// has a size such as `1.5B`, which leaves out their other networks. This reads the folders.
-    pub fn list(&self) -> Vec<InstalledModel> {
-        let found = self
-            .folders
-            .iter()
-            .flat_map(|folder| hefs(folder).chain(self.pulled(folder)));
-        let mut models: Vec<_> = found
-            .map(|(name, path)| {
-                let name = catalog::canonical(&name).to_owned();
-                InstalledModel {
-                    kind: catalog::kind(&name),
-                    name,
-                    path,
-                }
-            })
-            .collect();
-        models.sort_by_key(|model| catalog::fold(&model.name));
-        models.dedup_by_key(|model| catalog::fold(&model.name));
+    /// The models that Hailo publishes for the linked release of HailoRT, installed or not.
+    pub fn published() -> Vec<PublishedModel> {
+        let release = native::library_version();
+        let models = catalog::CATALOG.iter();
         models
+            .filter(|model| model.is_published_for(release))
+            .cloned()
+            .collect()
     }
 
-    /// The model of this name. The name is never taken as a path, so it may come from a stranger.
+    /// The installed models, by name. This reads the folders, and leaves out with a warning any
+    /// that cannot be read; [`try_list`](Self::try_list) fails instead.
+    ///
+    /// In the folder of Hailo's apps, a HEF counts only if it is a published model or its name has
+    /// a size such as `1.5B`, which leaves out their other networks.
+    pub fn list(&self) -> Vec<InstalledModel> {
+        let scan = Scan::of(&self.folders);
+        if let Some(error) = &scan.failure {
+            tracing::warn!(%error, "some models may be missing from the list");
+        }
+        scan.models
+    }
+
+    /// The same as [`list`](Self::list), if every folder that exists can be read.
     ///
     /// # Errors
     ///
-    /// [`Error::ModelNotFound`], which lists what is installed.
-    pub fn find(&self, name: &str) -> Result<InstalledModel> {
-        let wanted = catalog::fold(catalog::canonical(
-            name.strip_suffix(".hef").unwrap_or(name),
-        ));
-        let untagged = wanted.strip_suffix(":latest").unwrap_or(&wanted);
-        let models = self.list();
-        let exact = models
-            .iter()
-            .find(|model| catalog::fold(&model.name) == wanted);
-        // As in Ollama, the tag may be left out, provided that one model alone fits.
-        let mut loose = models.iter().filter(|model| {
-            let own = [model.name.as_str()];
-            let names = catalog::lookup(&model.name).map_or(&own[..], |known| known.names);
-            names
-                .iter()
-                .any(|name| catalog::fold(name).split(':').next() == Some(untagged))
-        });
-        let found = exact
-            .or_else(|| loose.next().filter(|_| loose.next().is_none()))
-            .cloned();
-        found.ok_or_else(|| Error::ModelNotFound {
-            name: name.into(),
-            installed: models.into_iter().map(|model| model.name).collect(),
-            searched: self.folders.clone(),
-        })
-    }
-
-    /// The models whose manifest is in this folder of hailo-ollama's and whose HEF is in any.
-    fn pulled(&self, folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
-        #[derive(Deserialize)]
-        struct Manifest {
-            hef_h10h: Option<String>,
-            hef_filename: Option<String>,
+    /// [`Error::File`], with the folder or the manifest that could not be read.
+    pub fn try_list(&self) -> Result<Vec<InstalledModel>> {
+        let scan = Scan::of(&self.folders);
+        match scan.failure {
+            Some(error) => Err(error),
+            None => Ok(scan.models),
         }
-        let manifests = children(&folder.join("manifests")).flat_map(|(model, path)| {
-            let tagged: Vec<_> = children(&path)
-                .map(|(tag, path)| (format!("{model}:{tag}"), path))
-                .collect();
-            tagged.into_iter().chain([(model, path)])
-        });
-        manifests.filter_map(|(name, path)| {
-            let json = fs::read_to_string(path.join("manifest.json")).ok()?;
-            let manifest: Manifest = serde_json::from_str(json.trim_start_matches('\u{feff}'))
-                .inspect_err(|error| tracing::warn!(?path, %error, "skipping a manifest"))
-                .ok()?;
-            let file = manifest
-                .hef_filename
-                .or(manifest.hef_h10h.map(|hash| format!("sha256_{hash}")))?;
-            let mut places = self
-                .folders
-                .iter()
-                .flat_map(|root| [root.join("blob").join(&file), root.join(&file)]);
-            Some((name, places.find(|place| place.is_file())?))
-        })
+    }
+
+    /// The model of this name. As in Ollama, the tag may be left out if one model alone fits. The
+    /// name is never taken as a path, so it may come from a stranger.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::ModelNotFound`], which lists what is installed.
+    /// - [`Error::AmbiguousModel`], if the name has no tag and fits several.
+    /// - [`Error::File`], if the model was not found and a folder could not be read.
+    pub fn find(&self, name: &str) -> Result<InstalledModel> {
+        let Scan { models, failure } = Scan::of(&self.folders);
+        let wanted = catalog::bare(catalog::canonical(name));
+        if let Some(exact) = models
+            .iter()
+            .find(|model| catalog::bare(&model.name) == wanted)
+        {
+            return Ok(exact.clone());
+        }
+        let fitting: Vec<_> = models
+            .iter()
+            .filter(|model| catalog::fits_without_tag(name, &model.name))
+            .collect();
+        match fitting[..] {
+            [only] => Ok(only.clone()),
+            [] => Err(failure.unwrap_or_else(|| Error::ModelNotFound {
+                name: name.into(),
+                installed: models.iter().map(|model| model.name.clone()).collect(),
+                searched: self.folders.clone(),
+            })),
+            _ => Err(Error::AmbiguousModel {
+                name: name.into(),
+                candidates: fitting.iter().map(|model| model.name.clone()).collect(),
+            }),
+        }
     }
 }
 
-fn hefs(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> {
-    let is_mixed = folder.ends_with("resources/models/hailo10h");
-    children(folder).filter_map(move |(file, path)| {
-        let (name, extension) = file.rsplit_once('.')?;
-        // A name that starts with a dot is a side file, such as macOS leaves on a copied disk.
-        let is_hef = extension.eq_ignore_ascii_case("hef") && !name.starts_with('.');
-        (is_hef && (!is_mixed || catalog::has_size(name))).then(|| (name.into(), path))
-    })
+/// What one reading of the folders found.
+#[derive(Default)]
+struct Scan {
+    models: Vec<InstalledModel>,
+    /// The first folder or manifest that exists and could not be read.
+    failure: Option<Error>,
 }
 
-fn children(folder: &Path) -> impl Iterator<Item = (String, PathBuf)> + use<> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
+/// The part of a manifest of hailo-ollama's that names the HEF: by its hash up to 5.3, and by its
+/// file's name after that.
+#[derive(Deserialize)]
+struct Manifest {
+    hef_h10h: Option<String>,
+    hef_filename: Option<String>,
+}
+
+impl Scan {
+    fn of(folders: &[PathBuf]) -> Self {
+        let mut scan = Self::default();
+        for folder in folders {
+            scan.add_hefs(folder);
+            for (model, path) in scan.children(&folder.join("manifests")) {
+                for (tag, path) in scan.children(&path) {
+                    scan.add_manifest(&format!("{model}:{tag}"), &path, folders);
+                }
+                scan.add_manifest(&model, &path, folders);
+            }
+        }
+        scan.models.sort_by_key(|model| catalog::fold(&model.name));
+        scan.models.dedup_by_key(|model| catalog::fold(&model.name));
+        scan
+    }
+
+    fn add_hefs(&mut self, folder: &Path) {
+        let is_mixed = folder.ends_with("resources/models/hailo10h");
+        for (file, path) in self.children(folder) {
+            let Some((name, extension)) = file.rsplit_once('.') else {
+                continue;
+            };
+            // A name that starts with a dot is a side file, such as macOS leaves on a copied disk.
+            let is_hef = extension.eq_ignore_ascii_case("hef") && !name.starts_with('.');
+            if is_hef && (!is_mixed || catalog::has_size(name) || catalog::lookup(name).is_some()) {
+                self.models.push(InstalledModel::new(name, path));
+            }
+        }
+    }
+
+    /// Adds the model whose manifest is in `folder`, if its HEF is under any of the `roots`.
+    fn add_manifest(&mut self, name: &str, folder: &Path, roots: &[PathBuf]) {
+        let path = folder.join("manifest.json");
+        let Some(bytes) = self.checked(&path, fs::read(&path)) else {
+            return;
+        };
+        let json = String::from_utf8_lossy(&bytes);
+        let manifest: Manifest = match serde_json::from_str(json.trim_start_matches('\u{feff}')) {
+            Ok(manifest) => manifest,
+            Err(error) => return tracing::warn!(?path, %error, "skipping a manifest"),
+        };
+        let by_hash = manifest.hef_h10h.map(|hash| format!("sha256_{hash}"));
+        let Some(file) = manifest.hef_filename.or(by_hash) else {
+            return;
+        };
+        let mut places = roots
+            .iter()
+            .flat_map(|root| [root.join("blob").join(&file), root.join(&file)]);
+        if let Some(hef) = places.find(|place| place.is_file()) {
+            self.models.push(InstalledModel::new(name, hef));
+        }
+    }
+
+    fn children(&mut self, folder: &Path) -> Vec<(String, PathBuf)> {
+        let entries = fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+        let entries = self.checked(folder, entries).unwrap_or_default();
+        entries
+            .into_iter()
+            .filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())))
+            .collect()
+    }
+
+    /// Records a failure to read `path`, unless the reason is that there is no such thing.
+    fn checked<T>(&mut self, path: &Path, result: io::Result<T>) -> Option<T> {
+        match result {
+            Ok(value) => return Some(value),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {}
+            Err(error) => {
+                self.failure
+                    .get_or_insert_with(|| FileProblem::from_io(error).at(path));
+            }
+        }
+        None
+    }
 }
