@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use super::{Message, messages};
+use super::{Message, Release, messages};
 
 pub const PORT: u16 = 12133;
 
@@ -17,6 +17,15 @@ pub mod action {
     pub const SUBSCRIBE: u32 = 33;
     pub const UNSUBSCRIBE: u32 = 34;
     pub const NOTIFY: u32 = 38;
+
+    /// The action of a notification, which the device sends unasked.
+    pub fn notify(release: super::Release) -> u32 {
+        if release >= super::Release::V5_3 {
+            NOTIFY
+        } else {
+            37
+        }
+    }
 }
 
 pub mod notification {
@@ -61,9 +70,17 @@ messages! {
 
 const MAGIC: u32 = 0x8A55_4432;
 const HEADER_LEN: usize = 20;
-const PACKET_LEN: usize = 2068;
+const MAX_BODY_LEN: usize = 2048;
 
-/// One message in either direction, which is padded to a fixed length on the wire.
+fn padded_len(release: Release, body_len: usize) -> usize {
+    if release > Release::V5_1_1 {
+        MAX_BODY_LEN
+    } else {
+        body_len
+    }
+}
+
+/// One message in either direction, which is padded to a fixed length from HailoRT 5.2 on.
 #[derive(Debug)]
 pub struct Packet {
     pub id: u32,
@@ -73,25 +90,36 @@ pub struct Packet {
 }
 
 impl Packet {
-    pub fn read(mut from: impl Read) -> io::Result<Self> {
-        let mut bytes = [0; PACKET_LEN];
-        from.read_exact(&mut bytes)?;
-        let [magic, len, id, action, status] =
-            std::array::from_fn(|i| u32::from_le_bytes(std::array::from_fn(|b| bytes[i * 4 + b])));
-        let body = bytes[HEADER_LEN..].get(..len as usize);
-        match body {
-            Some(body) if magic == MAGIC => Ok(Self {
-                id,
-                action,
-                status,
-                body: body.to_vec(),
-            }),
-            _ => Err(io::ErrorKind::InvalidData.into()),
-        }
+    pub fn read(from: impl Read) -> io::Result<Self> {
+        Self::read_as(Release::V5_3, from)
     }
 
-    pub fn write(&self, mut to: impl Write) -> io::Result<()> {
-        if HEADER_LEN + self.body.len() > PACKET_LEN {
+    pub fn write(&self, to: impl Write) -> io::Result<()> {
+        self.write_as(Release::V5_3, to)
+    }
+
+    pub fn read_as(release: Release, mut from: impl Read) -> io::Result<Self> {
+        let mut header = [0; HEADER_LEN];
+        from.read_exact(&mut header)?;
+        let [magic, len, id, action, status] =
+            std::array::from_fn(|i| u32::from_le_bytes(std::array::from_fn(|b| header[i * 4 + b])));
+        let len = len as usize;
+        if magic != MAGIC || len > MAX_BODY_LEN {
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let mut body = vec![0; padded_len(release, len)];
+        from.read_exact(&mut body)?;
+        body.truncate(len);
+        Ok(Self {
+            id,
+            action,
+            status,
+            body,
+        })
+    }
+
+    pub fn write_as(&self, release: Release, mut to: impl Write) -> io::Result<()> {
+        if self.body.len() > MAX_BODY_LEN {
             return Err(io::ErrorKind::InvalidInput.into());
         }
         let header = [
@@ -103,7 +131,7 @@ impl Packet {
         ];
         let mut bytes = header.map(u32::to_le_bytes).concat();
         bytes.extend(&self.body);
-        bytes.resize(PACKET_LEN, 0);
+        bytes.resize(HEADER_LEN + padded_len(release, self.body.len()), 0);
         to.write_all(&bytes)
     }
 

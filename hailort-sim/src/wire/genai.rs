@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use super::{Message, messages};
+use super::{Message, Release, messages};
 
 pub const LLM_PORT: u16 = 12145;
 pub const VLM_PORT: u16 = 12147;
@@ -10,6 +10,8 @@ pub const VLM_PORT: u16 = 12147;
 /// The length of a HEF's header, which is also the shortest HEF that libhailort accepts.
 pub const HEF_HEADER_LEN: usize = 56;
 
+/// Actions, by their numbers in HailoRT 5.3. Earlier releases lack the first, and so number each
+/// of the others one lower.
 pub mod action {
     pub const ACQUIRE_CACHE: u32 = 0;
     pub const CREATE_LLM: u32 = 1;
@@ -34,6 +36,10 @@ pub mod action {
     pub const CREATE_VLM: u32 = 20;
     pub const GENERATE_VLM: u32 = 21;
     pub const HEF_EXISTS: u32 = 22;
+    pub const CREATE_SPEECH: u32 = 23;
+    pub const TRANSCRIBE: u32 = 24;
+    pub const RELEASE_SPEECH: u32 = 25;
+    pub const TOKENIZE_SPEECH: u32 = 26;
 }
 
 /// How a generation stands after a read.
@@ -128,4 +134,29 @@ pub fn write_message(to: impl Write, action: u32, message: &impl Message) -> io:
         to,
         &[&action.to_le_bytes()[..], &message.encode_to_vec()].concat(),
     )
+}
+
+/// How much lower than in [`action`] a release's action numbers are.
+fn action_offset(release: Release) -> u32 {
+    if release >= Release::V5_3 { 0 } else { 1 }
+}
+
+/// Reads a frame that holds an action and its encoded message, and gives the action as one of
+/// [`action`].
+pub fn read_message_as(release: Release, from: impl Read) -> io::Result<(u32, Vec<u8>)> {
+    let (number, body) = read_message(from)?;
+    Ok((number.saturating_add(action_offset(release)), body))
+}
+
+/// Writes one of [`action`], under the release's number for it, and an encoded message.
+pub fn write_message_as(
+    release: Release,
+    to: impl Write,
+    action: u32,
+    body: &[u8],
+) -> io::Result<()> {
+    let number = action
+        .checked_sub(action_offset(release))
+        .ok_or(io::ErrorKind::InvalidInput)?;
+    write_frame(to, &[&number.to_le_bytes(), body].concat())
 }
