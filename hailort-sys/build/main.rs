@@ -16,7 +16,7 @@ const STANDIN_VERSION: Version = Version(5, 3, 0);
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=include");
     println!("cargo::rerun-if-changed=shim");
-    println!("cargo::rustc-check-cfg=cfg(standin)");
+    println!("cargo::rustc-check-cfg=cfg(standin, can_cut, upload_fenced)");
     #[cfg(feature = "bindgen")]
     bindings::generate(&out_dir());
     if variable("DOCS_RS").is_some() {
@@ -83,6 +83,10 @@ fn choose() -> Result<Option<Sdk>, String> {
 
 fn shim(version: Version) -> cc::Build {
     println!("cargo::metadata=version={version}");
+    if (version.0, version.1) == (5, 3) {
+        println!("cargo::rustc-cfg=can_cut");
+        println!("cargo::rustc-cfg=upload_fenced");
+    }
     let mut build = cc::Build::new();
     build
         .cpp(true)

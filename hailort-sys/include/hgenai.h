@@ -1,4 +1,4 @@
-/* A C interface to HailoRT's LLM and VLM API, which is itself C++ only.
+/* A C interface to HailoRT's LLM, VLM and Speech2Text API, which is itself C++ only.
  *
  * Every function returns a status and writes its results through pointers, on success only. No
  * exception leaves a function. Inputs are borrowed for the length of the call. Handles must not
@@ -26,6 +26,8 @@ typedef struct hgenai_device hgenai_device;
 typedef struct hgenai_link hgenai_link;
 /** A loaded LLM or VLM. It keeps its device alive. */
 typedef struct hgenai_model hgenai_model;
+/** A loaded Whisper model. It keeps its device alive. */
+typedef struct hgenai_speech hgenai_speech;
 /** A running generation and its generator. It must be freed before its model. */
 typedef struct hgenai_completion hgenai_completion;
 
@@ -120,10 +122,30 @@ typedef enum hgenai_progress {
     HGENAI_PROGRESS_ABORTED = 3,
 } hgenai_progress;
 
+/** How to transcribe. */
+typedef struct hgenai_speech_options {
+    /** One of Whisper's lower-case codes. Empty means to detect it, which needs HailoRT 5.2. */
+    hgenai_bytes language;
+    /** Whether to translate the speech into English. */
+    bool translate;
+    /** Above 0, where 1 is none; or 0 for the model's default. Other values than 0 and 1 need
+     * HailoRT 5.2. */
+    float repetition_penalty;
+} hgenai_speech_options;
+
+/** When a segment of a transcript starts and ends, in seconds from the start of the samples. */
+typedef struct hgenai_segment_times {
+    float start;
+    float end;
+} hgenai_segment_times;
+
 /** Gives the message of the last exception that the shim caught on this thread. */
 hgenai_status hgenai_last_exception(hgenai_sink message);
 /** Gives the version of the library that is running. */
 hgenai_status hgenai_library_version(hgenai_version *version);
+/** Blocks every asynchronous signal on the calling thread, and so on the threads that libhailort
+ * starts from it. libhailort takes an interrupted wait for a failure. */
+hgenai_status hgenai_block_signals(void);
 
 /** Gives the id of each PCIe and USB device. */
 hgenai_status hgenai_device_scan(hgenai_sink ids);
@@ -139,11 +161,12 @@ hgenai_status hgenai_device_temperature(const hgenai_device *device, float *cels
 /** Reads the notification counts. It never waits. */
 hgenai_status hgenai_device_alerts(const hgenai_device *device, hgenai_alerts *alerts);
 
-/** Makes a link, to be given to `hgenai_model_load`. */
+/** Makes a link, to be given to `hgenai_model_load` or `hgenai_speech_load`. */
 hgenai_status hgenai_link_new(hgenai_link **link);
 /** Closes the connection of the model that was last loaded with this link, which makes its
  * blocked calls fail. Any thread may call this at any time. It does nothing during a load, when
- * libhailort cannot bear it, or after a release. It is for HailoRT 5.3 only. */
+ * libhailort cannot bear it, or after a release. It gives `HGENAI_UNSUPPORTED` where the
+ * library offers no way to reach a connection. */
 hgenai_status hgenai_link_cut(const hgenai_link *link);
 /** Frees a link. Its model may outlive it. */
 hgenai_status hgenai_link_free(hgenai_link *link);
@@ -194,6 +217,20 @@ hgenai_status hgenai_completion_progress(hgenai_completion *completion, hgenai_p
 hgenai_status hgenai_completion_abort(hgenai_completion *completion);
 /** Frees a completion, after an abort if it has not been read to its end. */
 hgenai_status hgenai_completion_free(hgenai_completion *completion);
+
+/** Loads a Whisper model. libhailort reads the whole file into memory. */
+hgenai_status hgenai_speech_load(const hgenai_device *device, const hgenai_link *link,
+                                 hgenai_bytes hef_path, hgenai_speech **speech);
+/** Releases a Whisper model and frees its handle. */
+hgenai_status hgenai_speech_free(hgenai_speech *speech);
+/** Transcribes mono samples at 16 kHz, from -1 to 1. It has no time limit and cannot be aborted.
+ * `times` gets one item, which is an array of `hgenai_segment_times`, and `texts` gets the text of
+ * each segment. A status from the device leaves the model usable. */
+hgenai_status hgenai_speech_transcribe(hgenai_speech *speech, const hgenai_speech_options *options,
+                                       const float *samples, size_t sample_count, hgenai_sink times,
+                                       hgenai_sink texts);
+/** Gives the ids of a text's tokens, as one item that is an array of `int32_t`. */
+hgenai_status hgenai_speech_tokenize(hgenai_speech *speech, hgenai_bytes text, hgenai_sink ids);
 
 #ifdef __cplusplus
 }

@@ -3,8 +3,11 @@
 #pragma once
 
 #include <algorithm>
+#include <csignal>
 #include <iterator>
 #include <string_view>
+
+#include <pthread.h>
 
 #include "handles.hpp"
 
@@ -34,6 +37,19 @@ hgenai_status hgenai_library_version(hgenai_version *version) {
         hailo_version_t found{};
         hgenai::check(hailo_get_library_version(&found));
         *version = {found.major, found.minor, found.revision};
+    });
+}
+
+hgenai_status hgenai_block_signals(void) {
+    return hgenai::guard([] {
+        sigset_t signals;
+        sigfillset(&signals);
+        // A thread raises these by its own fault, and blocking them would skip their handlers.
+        for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT}) {
+            sigdelset(&signals, fault);
+        }
+        hgenai::require(pthread_sigmask(SIG_BLOCK, &signals, nullptr) == 0,
+                        HGENAI_INTERNAL_FAILURE);
     });
 }
 

@@ -119,6 +119,11 @@ pub struct hgenai_model {
 }
 #[repr(C)]
 #[derive(Debug, Copy, Clone)]
+pub struct hgenai_speech {
+    _unused: [u8; 0],
+}
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
 pub struct hgenai_completion {
     _unused: [u8; 0],
 }
@@ -267,6 +272,33 @@ pub const HGENAI_PROGRESS_LOGICAL_END: hgenai_progress = 2;
 pub const HGENAI_PROGRESS_ABORTED: hgenai_progress = 3;
 #[doc = " How a generation stands, as far as it has been read."]
 pub type hgenai_progress = ::core::ffi::c_uint;
+#[doc = " How to transcribe."]
+#[repr(C)]
+#[derive(Debug, Copy, Clone)]
+pub struct hgenai_speech_options {
+    #[doc = " One of Whisper's lower-case codes. Empty means to detect it, which needs HailoRT 5.2."]
+    pub language: hgenai_bytes,
+    #[doc = " Whether to translate the speech into English."]
+    pub translate: bool,
+    #[doc = " Above 0, where 1 is none; or 0 for the model's default. Other values than 0 and 1 need\n HailoRT 5.2."]
+    pub repetition_penalty: f32,
+}
+impl Default for hgenai_speech_options {
+    fn default() -> Self {
+        let mut s = ::core::mem::MaybeUninit::<Self>::uninit();
+        unsafe {
+            ::core::ptr::write_bytes(s.as_mut_ptr(), 0, 1);
+            s.assume_init()
+        }
+    }
+}
+#[doc = " When a segment of a transcript starts and ends, in seconds from the start of the samples."]
+#[repr(C)]
+#[derive(Debug, Default, Copy, Clone)]
+pub struct hgenai_segment_times {
+    pub start: f32,
+    pub end: f32,
+}
 unsafe extern "C" {
     #[doc = " Gives the message of the last exception that the shim caught on this thread."]
     pub fn hgenai_last_exception(message: hgenai_sink) -> hgenai_status;
@@ -274,6 +306,10 @@ unsafe extern "C" {
 unsafe extern "C" {
     #[doc = " Gives the version of the library that is running."]
     pub fn hgenai_library_version(version: *mut hgenai_version) -> hgenai_status;
+}
+unsafe extern "C" {
+    #[doc = " Blocks every asynchronous signal on the calling thread, and so on the threads that libhailort\n starts from it. libhailort takes an interrupted wait for a failure."]
+    pub fn hgenai_block_signals() -> hgenai_status;
 }
 unsafe extern "C" {
     #[doc = " Gives the id of each PCIe and USB device."]
@@ -313,11 +349,11 @@ unsafe extern "C" {
     ) -> hgenai_status;
 }
 unsafe extern "C" {
-    #[doc = " Makes a link, to be given to `hgenai_model_load`."]
+    #[doc = " Makes a link, to be given to `hgenai_model_load` or `hgenai_speech_load`."]
     pub fn hgenai_link_new(link: *mut *mut hgenai_link) -> hgenai_status;
 }
 unsafe extern "C" {
-    #[doc = " Closes the connection of the model that was last loaded with this link, which makes its\n blocked calls fail. Any thread may call this at any time. It does nothing during a load, when\n libhailort cannot bear it, or after a release. It is for HailoRT 5.3 only."]
+    #[doc = " Closes the connection of the model that was last loaded with this link, which makes its\n blocked calls fail. Any thread may call this at any time. It does nothing during a load, when\n libhailort cannot bear it, or after a release. It gives `HGENAI_UNSUPPORTED` where the\n library offers no way to reach a connection."]
     pub fn hgenai_link_cut(link: *const hgenai_link) -> hgenai_status;
 }
 unsafe extern "C" {
@@ -442,4 +478,36 @@ unsafe extern "C" {
 unsafe extern "C" {
     #[doc = " Frees a completion, after an abort if it has not been read to its end."]
     pub fn hgenai_completion_free(completion: *mut hgenai_completion) -> hgenai_status;
+}
+unsafe extern "C" {
+    #[doc = " Loads a Whisper model. libhailort reads the whole file into memory."]
+    pub fn hgenai_speech_load(
+        device: *const hgenai_device,
+        link: *const hgenai_link,
+        hef_path: hgenai_bytes,
+        speech: *mut *mut hgenai_speech,
+    ) -> hgenai_status;
+}
+unsafe extern "C" {
+    #[doc = " Releases a Whisper model and frees its handle."]
+    pub fn hgenai_speech_free(speech: *mut hgenai_speech) -> hgenai_status;
+}
+unsafe extern "C" {
+    #[doc = " Transcribes mono samples at 16 kHz, from -1 to 1. It has no time limit and cannot be aborted.\n `times` gets one item, which is an array of `hgenai_segment_times`, and `texts` gets the text of\n each segment. A status from the device leaves the model usable."]
+    pub fn hgenai_speech_transcribe(
+        speech: *mut hgenai_speech,
+        options: *const hgenai_speech_options,
+        samples: *const f32,
+        sample_count: usize,
+        times: hgenai_sink,
+        texts: hgenai_sink,
+    ) -> hgenai_status;
+}
+unsafe extern "C" {
+    #[doc = " Gives the ids of a text's tokens, as one item that is an array of `int32_t`."]
+    pub fn hgenai_speech_tokenize(
+        speech: *mut hgenai_speech,
+        text: hgenai_bytes,
+        ids: hgenai_sink,
+    ) -> hgenai_status;
 }

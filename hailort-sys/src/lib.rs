@@ -1,4 +1,4 @@
-//! Raw bindings to HailoRT's LLM and VLM API. Most programs want the safe crate,
+//! Raw bindings to HailoRT's LLM, VLM and Speech2Text API. Most programs want the safe crate,
 //! [`hailort-genai`](https://docs.rs/hailort-genai).
 //!
 //! That API is C++ only, so this crate compiles a shim over it and binds the shim's C header,
@@ -26,6 +26,13 @@ pub use bindings::*;
 
 /// Whether the stand-in is linked in place of libhailort.
 pub const STANDIN: bool = cfg!(standin);
+
+/// Whether [`hgenai_link_cut`] can close a model's connection with the linked library.
+pub const CAN_CUT: bool = cfg!(can_cut);
+
+/// Whether the shim guards the linked library's HEF upload, which can otherwise use freed memory
+/// on a busy host.
+pub const UPLOAD_FENCED: bool = cfg!(upload_fenced);
 
 impl From<&[u8]> for hgenai_bytes {
     fn from(bytes: &[u8]) -> Self {
