@@ -62,7 +62,7 @@ mod sync;
 mod text;
 mod worker;
 
-pub use audio::{Audio, AudioProblem};
+pub use audio::{Audio, AudioProblem, UtteranceDetector};
 pub use device::{Health, Holder, Host, VDevice, VDeviceBuilder, Version};
 pub use error::{Deadline, Error, Fault, FileProblem, Recovery, Result};
 #[cfg(feature = "image")]

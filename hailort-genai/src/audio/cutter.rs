@@ -1,0 +1,162 @@
+//! Cutting sound at its pauses into pieces that the device transcribes whole.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use super::activity::{LEAD, Meter, SHORTEST_SOUND, STEP_LEN, Step, energy, runs, sounds, steps};
+use super::{RATE, duration_of};
+
+/// The longest piece. The device's window is 10 s, but a window may have only 32 tokens, and the
+/// device skips whatever speech is left when they run out.
+const LONGEST: usize = steps(7000);
+/// Speech that goes on past the longest piece is not cut before this, since Whisper needs context.
+const EARLIEST_CUT: usize = steps(2500);
+/// A pause of this length always ends a piece.
+const LONG_PAUSE: usize = steps(1000);
+/// The sound that is kept after speech, for a soft last consonant.
+const TAIL: usize = steps(400);
+/// A shorter piece is not cut in two, since a half could hold no speech.
+const SHORTEST_TO_HALVE: usize = steps(3000);
+/// A piece is filled with silence to this many samples.
+const LEAST_SAMPLES: usize = RATE as usize;
+/// A piece whose peak is lower is amplified to this peak. Whisper does not level its input.
+const LEAST_PEAK: f32 = 0.1;
+/// The device takes samples from -1 up to, but not including, 1.
+const HIGHEST_SAMPLE: f32 = 32_767.0 / 32_768.0;
+
+/// Sound for one call to the device: 16 kHz mono, and shorter than its window.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Piece {
+    /// Where it starts in the clip.
+    pub start: Duration,
+    /// Where it ends in the clip. The samples may go on with added silence.
+    pub end: Duration,
+    pub samples: Vec<f32>,
+}
+
+impl Piece {
+    /// Fills the samples with silence to a whole number of steps, and to at least a second.
+    fn new(start: Duration, mut samples: Vec<f32>) -> Self {
+        let end = start + duration_of(samples.len() as u64, RATE);
+        let len = samples.len().next_multiple_of(STEP_LEN);
+        samples.resize(len.max(LEAST_SAMPLES), 0.0);
+        Self {
+            start,
+            end,
+            samples,
+        }
+    }
+
+    /// How long the samples last, with any added silence.
+    pub fn padded_duration(&self) -> Duration {
+        duration_of(self.samples.len() as u64, RATE)
+    }
+
+    /// Cuts the piece in two at the quietest moment near its middle, unless it is too short.
+    pub fn halves(&self) -> Option<[Self; 2]> {
+        let count = self.samples.len() / STEP_LEN;
+        if count < SHORTEST_TO_HALVE {
+            return None;
+        }
+        let around = |step: usize| energy(&self.samples[(step - 2) * STEP_LEN..][..4 * STEP_LEN]);
+        let middle = count / 3..count * 2 / 3;
+        let cut = middle.min_by(|&a, &b| around(a).total_cmp(&around(b)))? * STEP_LEN;
+        let (first, second) = self.samples.split_at(cut);
+        let first = Self::new(self.start, first.to_vec());
+        let second = Self {
+            end: self.end,
+            ..Self::new(first.end, second.to_vec())
+        };
+        Some([first, second])
+    }
+}
+
+pub(super) struct Cutter {
+    meter: Meter,
+    /// The sound that has been neither given out nor skipped.
+    steps: Vec<Step>,
+    /// The number of steps before those.
+    passed: usize,
+    ended: bool,
+}
+
+impl Cutter {
+    pub fn new() -> Self {
+        Self {
+            meter: Meter::recorded(),
+            steps: Vec::new(),
+            passed: 0,
+            ended: false,
+        }
+    }
+
+    pub fn push(&mut self, samples: &[f32]) {
+        self.meter.push(samples, &mut self.steps);
+    }
+
+    pub fn finish(&mut self) {
+        self.meter.finish(&mut self.steps);
+        self.ended = true;
+    }
+
+    /// The next piece, if enough sound has been pushed to know where it ends.
+    pub fn next_piece(&mut self) -> Option<Piece> {
+        self.skip_silence();
+        if !self.ended && self.steps.len() < LONGEST + LONG_PAUSE + SHORTEST_SOUND {
+            return None;
+        }
+        let speech_end = self.speech_end()?;
+        let len = if speech_end <= LONGEST {
+            (speech_end + TAIL).min(LONGEST).min(self.steps.len())
+        } else {
+            self.best_cut()
+        };
+        Some(self.take(len))
+    }
+
+    fn skip_silence(&mut self) {
+        // With no sound yet, the last steps may still turn out to be the start of one.
+        let undecided = self.steps.len().saturating_sub(SHORTEST_SOUND);
+        let sounds = sounds(&self.steps);
+        let start = sounds.first().map_or(undecided, |sound| sound.start);
+        let skipped = start.saturating_sub(LEAD);
+        self.steps.drain(..skipped);
+        self.passed += skipped;
+    }
+
+    /// Where the speech before the first long pause ends.
+    fn speech_end(&self) -> Option<usize> {
+        let sounds = sounds(&self.steps);
+        let mut phrases = sounds.chunk_by(|a, b| b.start - a.end < LONG_PAUSE);
+        Some(phrases.next()?.last()?.end)
+    }
+
+    /// Where to cut speech that is too long: in its longest pause, or else at its quietest step.
+    fn best_cut(&self) -> usize {
+        let allowed = EARLIEST_CUT..LONGEST;
+        // Most of a pause goes to the next piece, for the sake of its first word.
+        let cut_in = |pause: &Range<usize>| pause.start + pause.len() / 3;
+        let longest_pause = runs(&self.steps, false)
+            .into_iter()
+            .filter(|pause| allowed.contains(&cut_in(pause)))
+            .max_by_key(Range::len);
+        if let Some(pause) = longest_pause {
+            return cut_in(&pause);
+        }
+        let by_power = |&a: &usize, &b: &usize| self.steps[a].power.total_cmp(&self.steps[b].power);
+        allowed.rev().min_by(by_power).unwrap_or(LONGEST)
+    }
+
+    fn take(&mut self, len: usize) -> Piece {
+        let first = self.passed as u64 * STEP_LEN as u64;
+        self.passed += len;
+        let steps = self.steps.drain(..len);
+        let mut samples: Vec<f32> = steps.flat_map(|step| step.samples).collect();
+        let peak = samples.iter().map(|x| x.abs()).fold(f32::EPSILON, f32::max);
+        let gain = (LEAST_PEAK / peak).max(1.0);
+        for sample in &mut samples {
+            *sample = (*sample * gain).clamp(-1.0, HIGHEST_SAMPLE);
+        }
+        Piece::new(duration_of(first, RATE), samples)
+    }
+}

@@ -1,0 +1,68 @@
+//! The pass over an [`Audio`] that gives its pieces of speech.
+
+use super::cutter::{Cutter, Piece};
+use super::resample::Resampler;
+use super::source::Reader;
+use super::{Audio, AudioProblem};
+use crate::{Error, Result};
+
+/// The speech in an [`Audio`], read only as far as the next piece needs.
+pub(crate) struct Pieces {
+    audio: Audio,
+    /// `None` once all the sound has been read.
+    reader: Option<Box<dyn Reader>>,
+    block: Vec<f32>,
+    resampler: Resampler,
+    cutter: Cutter,
+}
+
+impl Pieces {
+    pub fn new(audio: Audio) -> Result<Self> {
+        let reader = audio.source.reader();
+        Ok(Self {
+            reader: Some(reader.map_err(|problem| problem.at(audio.path.as_deref()))?),
+            block: Vec::new(),
+            resampler: Resampler::new(audio.rate),
+            cutter: Cutter::new(),
+            audio,
+        })
+    }
+
+    /// The next piece, or `None` at the end. A long silence takes a while to read, so this also
+    /// gives `None` as soon as `wanted` is false.
+    pub fn next_while(&mut self, wanted: impl Fn() -> bool) -> Result<Option<Piece>> {
+        while wanted() {
+            let piece = self.cutter.next_piece();
+            if piece.is_some() || self.reader.is_none() {
+                return Ok(piece);
+            }
+            self.read_block().map_err(|problem| self.error(problem))?;
+        }
+        Ok(None)
+    }
+
+    fn read_block(&mut self) -> Result<(), AudioProblem> {
+        let Some(reader) = &mut self.reader else {
+            return Ok(());
+        };
+        if let Some(layout) = reader.read(&mut self.block)? {
+            // A file can have been changed since it was checked.
+            layout.check(self.block.len())?;
+            if self.block.iter().any(|sample| !sample.is_finite()) {
+                let reason = "it changed after it was opened".into();
+                return Err(AudioProblem::Damaged { reason });
+            }
+            let mono = self.audio.mix.apply(&self.block, layout.channels);
+            self.cutter.push(&self.resampler.push(mono));
+        } else {
+            self.cutter.push(&self.resampler.finish());
+            self.cutter.finish();
+            self.reader = None;
+        }
+        Ok(())
+    }
+
+    fn error(&self, problem: AudioProblem) -> Error {
+        problem.at(self.audio.path.as_deref())
+    }
+}
