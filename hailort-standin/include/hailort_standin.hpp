@@ -1,10 +1,12 @@
-// Stand-ins for HailoRT's LLM and VLM classes, as far as the shim uses them.
+// Stand-ins for HailoRT's LLM and VLM classes, as far as the shim uses them. They declare only
+// what the release in HGENAI_SDK_VERSION has.
 
 #pragma once
 
 #include <chrono>
 
 #include "hailort_standin_device.hpp"
+#include "hailort_standin_speech.hpp"
 
 namespace hailort_standin::genai {
 
@@ -42,8 +44,8 @@ class LLMGeneratorCompletion {
 public:
     enum class Status { GENERATING, MAX_TOKENS_REACHED, LOGICAL_END_OF_GENERATION, ABORTED };
 
-    explicit LLMGeneratorCompletion(ffi::Completion *raw)
-        : m_raw(raw, ffi::hailort_standin_finish) {}
+    LLMGeneratorCompletion(std::shared_ptr<Channel> channel, ffi::Completion *raw)
+        : m_channel(std::move(channel)), m_raw(raw, ffi::hailort_standin_finish) {}
 
     Expected<std::string> read(std::chrono::milliseconds timeout) {
         Texts text;
@@ -60,43 +62,15 @@ public:
     hailo_status abort() { return hailort_standin_abort(m_raw.get()); }
 
 private:
+    std::shared_ptr<Channel> m_channel;
     ffi::Owned<ffi::Completion> m_raw;
-};
-
-/// A model's connection, which sends one last request, if it has one, when it is destroyed.
-struct Remote {
-    Remote(std::shared_ptr<Session> session) : session(std::move(session)) {}
-    Remote(Remote &&) = default;
-    ~Remote() {
-        if (session && farewell) {
-            query(*farewell);
-        }
-    }
-
-    ffi::Session *raw() const { return session->raw.get(); }
-
-    Expected<Texts> query(ffi::Action action, const std::vector<ffi::Span> &inputs = {}) const {
-        Texts outputs;
-        const auto status =
-            hailort_standin_query(raw(), action, ffi::span(inputs), ffi::into(outputs));
-        return {status, std::move(outputs)};
-    }
-
-    Expected<std::string> text(ffi::Action action,
-                               const std::vector<ffi::Span> &inputs = {}) const {
-        auto outputs = query(action, inputs);
-        return {outputs.status(), outputs.value().empty() ? "" : std::move(outputs.value()[0])};
-    }
-
-    std::shared_ptr<Session> session;
-    std::optional<ffi::Action> farewell;
 };
 
 class LLMGenerator {
 public:
-    LLMGenerator(std::shared_ptr<Session> session, const LLMGeneratorParams &params)
-        : m_remote(std::move(session)), m_prefill_only(params.max_generated_tokens() == 0) {
-        m_remote.farewell = ffi::RELEASE_GENERATOR;
+    LLMGenerator(std::shared_ptr<Channel> channel, const LLMGeneratorParams &params)
+        : m_remote(std::move(channel)), m_prefill_only(params.max_generated_tokens() == 0) {
+        m_remote.last_request = ffi::RELEASE_GENERATOR;
     }
 
     hailo_status write(const std::string &prompt) {
@@ -104,13 +78,17 @@ public:
         return HAILO_SUCCESS;
     }
 
+#if HGENAI_SDK_VERSION >= 502
     hailo_status write(const Texts &, const Texts &) { return HAILO_NOT_IMPLEMENTED; }
+#else
+    hailo_status write(const Texts &) { return HAILO_NOT_IMPLEMENTED; }
+#endif
 
     Expected<LLMGeneratorCompletion> generate() {
         ffi::Completion *raw = nullptr;
         const auto status =
             hailort_standin_generate(m_remote.raw(), ffi::span(m_prompt), m_prefill_only, &raw);
-        return {status, LLMGeneratorCompletion(raw)};
+        return {status, LLMGeneratorCompletion(m_remote.channel, raw)};
     }
 
 private:
@@ -123,11 +101,32 @@ class VLMGenerator {
 public:
     using Started = Expected<LLMGeneratorCompletion>;
 
-    VLMGenerator(std::shared_ptr<Session> session, const LLMGeneratorParams &)
-        : m_remote(std::move(session)) {}
+    VLMGenerator(std::shared_ptr<Channel> channel, const LLMGeneratorParams &)
+        : m_remote(std::move(channel)) {}
 
-    Started generate(const std::string &prompt, Frames frames, const std::vector<Frames> &videos,
-                     bool embeddings = false) {
+#if HGENAI_SDK_VERSION >= 502
+    template <typename Prompt>
+    Started generate(const Prompt &prompt, const Frames &frames,
+                     const std::vector<Frames> &videos) {
+        return start(prompt, frames, videos, false);
+    }
+#else
+    template <typename Prompt> Started generate(const Prompt &prompt, const Frames &frames) {
+        return start(prompt, frames, {}, false);
+    }
+#endif
+
+#if HGENAI_SDK_VERSION >= 503
+    template <typename Prompt>
+    Started generate_from_embeddings(const Prompt &prompt, const Frames &frames,
+                                     const std::vector<Frames> &videos) {
+        return start(prompt, frames, videos, true);
+    }
+#endif
+
+private:
+    Started start(const std::string &prompt, Frames frames, const std::vector<Frames> &videos,
+                  bool embeddings) {
         std::vector<uint32_t> lengths;
         for (const auto &video : videos) {
             lengths.push_back(static_cast<uint32_t>(video.size()));
@@ -137,27 +136,20 @@ public:
         const auto status =
             hailort_standin_generate_vlm(m_remote.raw(), ffi::span(prompt), ffi::span(frames),
                                          ffi::span(lengths), embeddings, &raw);
-        return {status, LLMGeneratorCompletion(raw)};
+        return {status, LLMGeneratorCompletion(m_remote.channel, raw)};
     }
 
-    Started generate(const Texts &, const Frames &, const std::vector<Frames> &, bool = false) {
+    Started start(const Texts &, const Frames &, const std::vector<Frames> &, bool) {
         return Started(HAILO_NOT_IMPLEMENTED);
     }
 
-    template <typename Prompt>
-    Started generate_from_embeddings(const Prompt &prompt, const Frames &frames,
-                                     const std::vector<Frames> &videos) {
-        return generate(prompt, frames, videos, true);
-    }
-
-private:
     Remote m_remote;
 };
 
 template <typename Generator, bool VISION> class Model {
 public:
     static Expected<Model> create(std::shared_ptr<VDevice> vdevice, const LLMParams &params) {
-        auto session = vdevice->create_session(VISION ? 12147 : 12145);
+        auto session = connect_model(*vdevice, VISION ? 12147 : 12145);
         if (!session || params.optimize) {
             return Expected<Model>(session ? HAILO_NOT_IMPLEMENTED : session.status());
         }
@@ -166,7 +158,7 @@ public:
                                                  ffi::span(params.lora), VISION,
                                                  ffi::into(model.m_template), model.m_format);
         if (status == HAILO_SUCCESS) {
-            model.m_remote.farewell = ffi::RELEASE;
+            model.m_remote.last_request = ffi::RELEASE;
         }
         return {status, std::move(model)};
     }
@@ -179,11 +171,11 @@ public:
 
     Expected<Generator> create_generator(const LLMGeneratorParams &params) {
         const auto status = hailort_standin_generator(m_remote.raw(), &params.raw);
-        return {status, Generator(m_remote.session, params)};
+        return {status, Generator(m_remote.channel, params)};
     }
 
     Expected<std::vector<int>> tokenize(const std::string &text) {
-        return numbers(ffi::TOKENIZE, {ffi::span(text)});
+        return m_remote.numbers(ffi::TOKENIZE, {ffi::span(text)});
     }
     Expected<size_t> get_context_usage_size() { return count(ffi::USAGE); }
     Expected<size_t> max_context_capacity() { return count(ffi::CAPACITY); }
@@ -227,17 +219,11 @@ public:
     uint32_t input_frame_format_order() const { return m_format[4]; }
 
 private:
-    explicit Model(std::shared_ptr<Session> session) : m_remote(std::move(session)) {}
-
-    Expected<std::vector<int>> numbers(ffi::Action action, const std::vector<ffi::Span> &inputs) {
-        auto bytes = m_remote.text(action, inputs);
-        std::vector<int> values(bytes.value().size() / sizeof(int));
-        bytes.value().copy(reinterpret_cast<char *>(values.data()), values.size() * sizeof(int));
-        return {bytes.status(), std::move(values)};
-    }
+    explicit Model(std::shared_ptr<Session> session)
+        : m_remote(std::make_shared<Channel>(std::move(session))) {}
 
     Expected<size_t> count(ffi::Action action) {
-        auto values = numbers(action, {});
+        auto values = m_remote.numbers(action);
         return {values.status(), values ? static_cast<size_t>(values.value().at(0)) : 0};
     }
 

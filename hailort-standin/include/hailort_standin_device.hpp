@@ -1,22 +1,20 @@
-// Stand-ins for HailoRT's basic types and its devices, as far as the shim uses them.
+// Stand-ins for HailoRT's devices, as far as the shim uses them.
 
 #pragma once
 
 #include <functional>
 #include <map>
 #include <mutex>
-#include <optional>
 
-#include "hailort_standin_ffi.hpp"
-
-using hailo_status = int32_t;
-enum : hailo_status { HAILO_SUCCESS = 0, HAILO_NOT_IMPLEMENTED = 7, HAILO_NOT_AVAILABLE = 65 };
+#include "hailort_standin_session.hpp"
 
 enum hailo_notification_id_t : uint32_t {
     HAILO_NOTIFICATION_ID_HEALTH_MONITOR_TEMPERATURE_ALARM = 1,
     HAILO_NOTIFICATION_ID_HEALTH_MONITOR_OVERCURRENT_ALARM = 3,
     HAILO_NOTIFICATION_ID_NN_CORE_CRC_ERROR_EVENT = 13,
+#if HGENAI_SDK_VERSION >= 502
     HAILO_NOTIFICATION_ID_THROTTLING_STATE_CHANGE_EVENT = 14,
+#endif
 };
 
 struct hailo_notification_t {};
@@ -41,8 +39,10 @@ struct hailo_vdevice_params_t {
 };
 
 static inline hailo_status hailo_get_library_version(hailo_version_t *version) {
-    *version = {5, 3, 0};
-    return HAILO_SUCCESS;
+    uint32_t v[3] = {};
+    const auto status = hailort_standin::ffi::hailort_standin_version(v);
+    *version = {v[0], v[1], v[2]};
+    return status;
 }
 
 static inline hailo_status hailo_init_vdevice_params(hailo_vdevice_params_t *params) {
@@ -51,31 +51,6 @@ static inline hailo_status hailo_init_vdevice_params(hailo_vdevice_params_t *par
 }
 
 namespace hailort_standin {
-
-template <typename T> class Expected {
-public:
-    explicit Expected(hailo_status failure) : m_status(failure) {}
-    Expected(hailo_status status, T value) : m_status(status), m_value(std::move(value)) {}
-
-    explicit operator bool() const { return m_status == HAILO_SUCCESS; }
-    hailo_status status() const { return m_status; }
-    T &value() { return m_value.value(); }
-    T release() { return std::move(value()); }
-
-private:
-    hailo_status m_status;
-    std::optional<T> m_value;
-};
-
-struct MemoryView : ffi::Span {
-    static MemoryView create_const(const void *data, size_t size) { return {{data, size}}; }
-};
-
-struct Session {
-    ffi::Owned<ffi::Session> raw;
-
-    hailo_status close() { return hailort_standin_cut(raw.get()); }
-};
 
 class Device {
 public:
@@ -142,15 +117,24 @@ public:
         return {HAILO_SUCCESS, {m_device}};
     }
 
+#if HGENAI_SDK_VERSION >= 503
     virtual Expected<std::shared_ptr<Session>> create_session(uint16_t port) const {
-        ffi::Session *raw = nullptr;
-        const auto status = hailort_standin_connect(m_device.m_raw.get(), port, &raw);
-        return {status, std::make_shared<Session>(Session{{raw, ffi::hailort_standin_disconnect}})};
+        return TcpSession::connect(port, m_params.device_ids->id);
     }
+#endif
 
 private:
     hailo_vdevice_params_t m_params;
     mutable Device m_device;
 };
+
+/// Connects a model to its device, in the way of the release.
+inline Expected<std::shared_ptr<Session>> connect_model(const VDevice &vdevice, uint16_t port) {
+#if HGENAI_SDK_VERSION >= 503
+    return vdevice.create_session(port);
+#else
+    return Session::connect(port, vdevice.get_params().device_ids->id);
+#endif
+}
 
 } // namespace hailort_standin

@@ -11,6 +11,7 @@
 namespace hailort_standin::ffi {
 
 struct Device;
+struct Socket;
 struct Session;
 struct Completion;
 
@@ -29,6 +30,13 @@ struct Notify {
     void (*call)(void *, uint32_t);
 };
 
+struct Transport {
+    void *session;
+    int32_t (*write)(void *, const uint8_t *, size_t);
+    int32_t (*upload)(void *, const uint8_t *, size_t);
+    int32_t (*read)(void *, uint8_t *, size_t);
+};
+
 struct Sampling {
     float temperature;
     float top_p;
@@ -39,7 +47,7 @@ struct Sampling {
     uint32_t seed;
 };
 
-/// The protocol's numbers for the requests that `hailort_standin_query` makes.
+/// HailoRT 5.3's numbers for the requests that `hailort_standin_query` makes.
 enum Action : uint32_t {
     RELEASE_GENERATOR = 8,
     TOKENIZE,
@@ -53,17 +61,24 @@ enum Action : uint32_t {
     USAGE,
     CAPACITY,
     RELEASE,
+    RELEASE_SPEECH = 25,
+    TOKENIZE_SPEECH,
 };
 
 extern "C" {
+int32_t hailort_standin_version(uint32_t version[3]);
 int32_t hailort_standin_open(Span id, Span group, Notify, Device **);
 int32_t hailort_standin_close(Device *);
 int32_t hailort_standin_firmware(Device *, uint32_t version[3]);
 int32_t hailort_standin_temperature(Device *, float celsius[2]);
 int32_t hailort_standin_subscribe(Device *, uint32_t notification);
-int32_t hailort_standin_connect(Device *, uint16_t port, Session **);
-int32_t hailort_standin_cut(Session *);
-int32_t hailort_standin_disconnect(Session *);
+int32_t hailort_standin_connect(Span id, uint16_t port, Socket **);
+int32_t hailort_standin_send(Socket *, Span bytes, uint64_t timeout_ms);
+int32_t hailort_standin_receive(Socket *, uint8_t *data, size_t size);
+int32_t hailort_standin_cut(Socket *);
+int32_t hailort_standin_disconnect(Socket *);
+int32_t hailort_standin_attach(Transport, Session **);
+int32_t hailort_standin_detach(Session *);
 int32_t hailort_standin_load(Session *, Span path, Span lora, bool vision, Sink,
                              uint32_t format[5]);
 int32_t hailort_standin_query(Session *, uint32_t action, Span inputs, Sink);
@@ -76,6 +91,9 @@ int32_t hailort_standin_read(Completion *, uint64_t timeout_ms, Sink);
 int32_t hailort_standin_progress(Completion *, uint32_t *);
 int32_t hailort_standin_abort(Completion *);
 int32_t hailort_standin_finish(Completion *);
+int32_t hailort_standin_load_speech(Session *, Span path, Span group, float *penalty);
+int32_t hailort_standin_transcribe(Session *, uint32_t task, Span language, float penalty,
+                                   Span audio, Sink);
 }
 
 template <typename T> using Owned = std::unique_ptr<T, int32_t (*)(T *)>;

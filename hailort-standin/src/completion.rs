@@ -7,10 +7,10 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use hailort_sim::wire::genai::*;
-use hailort_sim::wire::status;
+use hailort_sim::wire::{Message, Release, Versioned, status};
 
 use crate::session::Session;
-use crate::{Result, check, lock};
+use crate::{RELEASE, Result, check, lock};
 
 const READ_AHEAD: usize = 1024;
 const PREFILL_TIMEOUT: Duration = Duration::from_secs(120);
@@ -43,9 +43,11 @@ impl Completion {
             return Err(status::INVALID_ARGUMENT);
         }
         let reply: GenerateReply = match vision {
-            Some((request, frames)) => session.exchange(action::GENERATE_VLM, &request, |to| {
-                frames.iter().try_for_each(|frame| write_frame(to, frame))
-            })?,
+            Some((request, frames)) => {
+                session.exchange(action::GENERATE_VLM, &request.encode_to_vec(), |to| {
+                    frames.iter().try_for_each(|frame| to.write_frame(frame))
+                })?
+            }
             None => {
                 session.command(action::WRITE, &())?;
                 session.call(action::GENERATE, &())?
@@ -108,13 +110,21 @@ impl Completion {
 
 impl Drop for Completion {
     fn drop(&mut self) {
-        if self.progress() == progress::GENERATING {
-            let _ = self.abort();
+        let abort_failed = self.progress() == progress::GENERATING && self.abort().is_err();
+        if abort_failed && *RELEASE < Release::V5_3 && lock(&self.reader).is_some() {
+            // libhailort destroys a thread that it has not joined, which calls `std::terminate`.
+            eprintln!("hailort-standin: a completion was destroyed after its abort had failed");
+            std::process::abort();
         }
         lock(&self.queue.0).shut = true;
         self.queue.1.notify_all();
         lock(&self.reader).take().map(JoinHandle::join);
     }
+}
+
+fn read_token(session: &Session, input: Input) -> Result<ReadReply> {
+    let request = ReadToken { input: Some(input) }.encode_as(*RELEASE);
+    session.exchange(action::READ, &request, |_| Ok(()))
 }
 
 fn read_ahead(session: &Session, (queue, changed): &Shared, mut input: Input) {
@@ -123,7 +133,7 @@ fn read_ahead(session: &Session, (queue, changed): &Shared, mut input: Input) {
         progress,
         status: status::SUCCESS,
         ..
-    }) = session.call(action::READ, &ReadToken { input: Some(input) })
+    }) = read_token(session, input)
     {
         let Output { text, token } = output.unwrap_or_default();
         let waited = changed.wait_while(lock(queue), |q| q.tokens.len() >= READ_AHEAD && !q.shut);

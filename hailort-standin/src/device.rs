@@ -1,20 +1,20 @@
 //! The client's side of the control connection.
 
-use std::net::{Ipv4Addr, Shutdown, TcpStream};
+use std::net::{Shutdown, TcpStream};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use hailort_sim::wire::control::*;
-use hailort_sim::wire::{Message, status};
+use hailort_sim::wire::{Message, Release, status};
 
-use crate::{Result, check, lock};
+use crate::socket::connect;
+use crate::{RELEASE, Result, check, lock};
 
 const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Device {
-    address: Ipv4Addr,
     stream: Arc<TcpStream>,
     /// The next request's id, and the replies that the reader has received.
     exchange: Mutex<(u32, Receiver<Packet>)>,
@@ -25,27 +25,28 @@ pub struct Device {
 impl Device {
     /// `notify` is called on another thread, with each notification's id.
     pub fn open(id: &str, group: &str, notify: impl Fn(u32) + Send + 'static) -> Result<Self> {
-        let address = id.parse().ok().filter(Ipv4Addr::is_loopback);
-        let address = address.ok_or(status::INVALID_ARGUMENT)?;
-        let stream = Arc::new(connect(address, PORT)?);
+        let stream = Arc::new(connect(id, PORT)?);
         let (sender, replies) = mpsc::channel();
         let reading = stream.clone();
         let reader = thread::spawn(move || {
-            while let Ok(packet) = Packet::read(&*reading) {
-                if packet.action != action::NOTIFY {
+            while let Ok(packet) = Packet::read_as(*RELEASE, &*reading) {
+                if packet.action != action::notify(*RELEASE) {
                     let _ = sender.send(packet);
                 } else if let Ok(Notify {
                     notification: Some(body),
                     ..
                 }) = packet.decode()
                 {
+                    if *RELEASE == Release::V5_1_1 && body.id == notification::THROTTLING {
+                        // An id that the release does not know ends its message loop.
+                        break;
+                    }
                     notify(body.id);
                 }
             }
         });
         let exchange = Mutex::new((0, replies));
         let mut device = Self {
-            address,
             stream,
             exchange,
             reader: Some(reader),
@@ -75,7 +76,7 @@ impl Device {
             body: body.encode_to_vec(),
         };
         request
-            .write(&*self.stream)
+            .write_as(*RELEASE, &*self.stream)
             .map_err(|_| status::COMMUNICATION_CLOSED)?;
         loop {
             let reply = replies
@@ -90,10 +91,6 @@ impl Device {
             }
         }
     }
-
-    pub fn connect(&self, port: u16) -> Result<TcpStream> {
-        connect(self.address, port)
-    }
 }
 
 impl Drop for Device {
@@ -105,8 +102,4 @@ impl Drop for Device {
         let _ = self.stream.shutdown(Shutdown::Both);
         self.reader.take().map(JoinHandle::join);
     }
-}
-
-fn connect(address: Ipv4Addr, port: u16) -> Result<TcpStream> {
-    TcpStream::connect((address, port)).map_err(|_| status::CONNECTION_REFUSED)
 }

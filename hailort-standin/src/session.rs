@@ -1,57 +1,62 @@
 //! The client's side of a model's connection.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::net::{Shutdown, TcpStream};
+use std::io::{Read, Seek};
 use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use hailort_sim::wire::genai::*;
-use hailort_sim::wire::{Message, status};
+use hailort_sim::wire::{Message, Release, Versioned, status};
 
-use crate::{Result, check, lock};
+use crate::ffi::Transport;
+use crate::{RELEASE, Result, check, lock};
+
+const UPLOAD_TIMEOUT: Duration = Duration::from_secs(120);
+const UPLOAD_PIECE_LEN: u64 = 1 << 20;
 
 pub struct Session {
-    stream: TcpStream,
-    /// Held from a request to its reply, however long that takes.
-    busy: Mutex<()>,
-    cut: AtomicBool,
+    /// It is locked from a request to its reply, however long that takes. As in libhailort, the
+    /// lock is not fair.
+    transport: Mutex<Transport>,
 }
 
 impl Session {
-    pub fn new(stream: TcpStream) -> Self {
+    pub fn new(transport: Transport) -> Self {
         Self {
-            stream,
-            busy: Mutex::new(()),
-            cut: AtomicBool::new(false),
+            transport: Mutex::new(transport),
         }
     }
 
-    pub fn cut(&self) {
-        self.cut.store(true, Ordering::SeqCst);
-        let _ = self.stream.shutdown(Shutdown::Both);
+    /// Sends an encoded request, lets `between` move any other bytes, and gives the encoded reply.
+    fn exchange_bytes(
+        &self,
+        action: u32,
+        request: &[u8],
+        between: impl FnOnce(&Transport) -> Result<()>,
+    ) -> Result<Vec<u8>> {
+        let number = action_number(*RELEASE, action)
+            .ok_or(status::NOT_IMPLEMENTED)?
+            .to_le_bytes();
+        let transport = lock(&self.transport);
+        transport.write_frame(&[&number, request].concat())?;
+        between(&transport)?;
+        let reply = transport.read_frame()?;
+        let body = reply
+            .strip_prefix(&number)
+            .ok_or(status::INTERNAL_FAILURE)?;
+        Ok(body.into())
     }
 
-    /// Sends a request, lets `between` move any raw bytes, and reads the reply.
+    /// The same, for a reply that every release encodes alike.
     pub fn exchange<Reply: Message + Default>(
         &self,
         action: u32,
-        request: &impl Message,
-        between: impl FnOnce(&TcpStream) -> io::Result<()>,
+        request: &[u8],
+        between: impl FnOnce(&Transport) -> Result<()>,
     ) -> Result<Reply> {
-        let _busy = lock(&self.busy);
-        let reply = write_message(&self.stream, action, request)
-            .and_then(|()| between(&self.stream))
-            .and_then(|()| read_message(&self.stream));
-        match reply {
-            Ok((answered, body)) if answered == action => {
-                Reply::decode(&*body).map_err(|_| status::RPC_FAILED)
-            }
-            Ok(_) => Err(status::INTERNAL_FAILURE),
-            Err(_) if self.cut.load(Ordering::SeqCst) => Err(status::SHUTDOWN_EVENT_SIGNALED),
-            Err(_) => Err(status::COMMUNICATION_CLOSED),
-        }
+        let reply = self.exchange_bytes(action, request, between)?;
+        Reply::decode(&*reply).map_err(|_| status::RPC_FAILED)
     }
 
     pub fn call<Reply: Message + Default>(
@@ -59,7 +64,7 @@ impl Session {
         action: u32,
         request: &impl Message,
     ) -> Result<Reply> {
-        self.exchange(action, request, |_| Ok(()))
+        self.exchange(action, &request.encode_to_vec(), |_| Ok(()))
     }
 
     /// A request whose reply holds nothing but a status.
@@ -69,54 +74,37 @@ impl Session {
 
     /// An LLM's reply is given in the form of a VLM's, with no shape.
     pub fn load(&self, path: &Path, lora: &str, vision: bool) -> Result<CreateVlmReply> {
-        self.command(action::ACQUIRE_CACHE, &())?;
-        let mut hef = File::open(path).map_err(|_| status::OPEN_FILE_FAILURE)?;
-        let mut header = [0; HEF_HEADER_LEN];
-        let size = hef
-            .read_exact(&mut header)
-            .and_then(|()| hef.seek(io::SeekFrom::End(0)));
-        let size = size.map_err(|_| status::FILE_OPERATION_FAILURE)?;
-        if header[4..8] < [0, 0, 0, 3][..] {
-            return Err(status::HEF_NOT_SUPPORTED);
+        if *RELEASE >= Release::V5_3 {
+            self.command(action::ACQUIRE_CACHE, &())?;
         }
-        let hash = format!(
-            "{:016X}",
-            u64::from_le_bytes(std::array::from_fn(|i| header[12 + i]))
-        );
-        self.command(
-            action::HEF_EXISTS,
-            &HefExists {
-                path: path.display().to_string(),
-                hash,
-            },
-        )?;
+        let mut hef = File::open(path).map_err(|_| status::OPEN_FILE_FAILURE)?;
+        let (hash, size) = read_header(&mut hef)?;
+        let path = path.display().to_string();
+        self.command(action::HEF_EXISTS, &HefExists { path, hash })?;
 
         let chunks = vec![Chunk {
             name: "hef".into(),
             size,
         }];
-        let upload = |mut stream: &TcpStream| {
-            hef.rewind()?;
-            io::copy(&mut hef.take(size), &mut stream)?;
-            stream.read_exact(&mut [0])
-        };
+        let host_tokenizer = false;
+        let send_hef = |to: &Transport| upload(&hef, size, to);
         let reply = if vision {
-            self.exchange(
-                action::CREATE_VLM,
-                &CreateVlm {
-                    chunks,
-                    host_tokenizer: false,
-                },
-                upload,
-            )?
+            let create = CreateVlm {
+                chunks,
+                host_tokenizer,
+            }
+            .encode_as(*RELEASE);
+            let reply = self.exchange_bytes(action::CREATE_VLM, &create, send_hef)?;
+            CreateVlmReply::decode_as(*RELEASE, &reply).map_err(|_| status::RPC_FAILED)?
         } else {
             let create = CreateLlm {
                 lora: lora.into(),
                 chunks,
-                host_tokenizer: false,
-            };
+                host_tokenizer,
+            }
+            .encode_as(*RELEASE);
             let CreateLlmReply { status, template } =
-                self.exchange(action::CREATE_LLM, &create, upload)?;
+                self.exchange(action::CREATE_LLM, &create, send_hef)?;
             CreateVlmReply {
                 status,
                 template,
@@ -131,9 +119,9 @@ impl Session {
         let first = inputs.first().copied().unwrap_or_default();
         let mut outputs = Vec::new();
         match action {
-            action::TOKENIZE => {
+            action::TOKENIZE | action::TOKENIZE_SPEECH => {
                 outputs.push(
-                    self.tokenize(first)?
+                    self.tokenize(action, first)?
                         .tokens
                         .iter()
                         .flat_map(|t| t.to_ne_bytes())
@@ -150,21 +138,23 @@ impl Session {
                 check(status)?;
                 outputs.extend(texts.into_iter().map(String::into_bytes));
             }
-            action::SET_RECOVERY => self.command(action, &self.tokenize(first)?)?,
+            action::SET_RECOVERY => {
+                self.command(action, &self.tokenize(action::TOKENIZE, first)?)?
+            }
             action::SET_STOPS => {
                 let stops = inputs
                     .iter()
-                    .map(|stop| self.tokenize(stop))
+                    .map(|stop| self.tokenize(action::TOKENIZE, stop))
                     .collect::<Result<_>>()?;
                 self.command(action, &SetStops { stops })?;
             }
             action::SAVE => {
-                let read = |stream: &TcpStream| read_frame(stream).map(|saved| outputs.push(saved));
-                check(self.exchange::<Done>(action, &(), read)?.status)?;
+                let read = |from: &Transport| from.read_frame().map(|saved| outputs.push(saved));
+                check(self.exchange::<Done>(action, &[], read)?.status)?;
             }
             action::RESTORE => {
                 check(
-                    self.exchange::<Done>(action, &(), |to| write_frame(to, first))?
+                    self.exchange::<Done>(action, &[], |to| to.write_frame(first))?
                         .status,
                 )?;
             }
@@ -173,9 +163,40 @@ impl Session {
         Ok(outputs)
     }
 
-    fn tokenize(&self, text: &[u8]) -> Result<Tokens> {
+    fn tokenize(&self, action: u32, text: &[u8]) -> Result<Tokens> {
         let text = String::from_utf8(text.into()).map_err(|_| status::RPC_FAILED)?;
-        let tokens: Tokens = self.call(action::TOKENIZE, &Tokenize { text })?;
+        let tokens: Tokens = self.call(action, &Tokenize { text })?;
         check(tokens.status).map(|()| tokens)
     }
+}
+
+/// Gives a HEF's hash, as libhailort spells it, and its size. The file is left at its start.
+fn read_header(hef: &mut File) -> Result<(String, u64)> {
+    let mut header = [0; HEF_HEADER_LEN];
+    let read = hef.read_exact(&mut header).and_then(|()| hef.rewind());
+    let metadata = read.and_then(|()| hef.metadata());
+    let size = metadata.map_err(|_| status::FILE_OPERATION_FAILURE)?.len();
+    let version = u32::from_be_bytes(std::array::from_fn(|i| header[4 + i]));
+    if version < 3 || (version > 3 && *RELEASE == Release::V5_1_1) {
+        return Err(status::HEF_NOT_SUPPORTED);
+    }
+    let hash = u64::from_le_bytes(std::array::from_fn(|i| header[12 + i]));
+    Ok((format!("{hash:016X}"), size))
+}
+
+/// Sends a file's bytes with no frame, and reads the device's acknowledgement.
+fn upload(mut hef: &File, size: u64, to: &Transport) -> Result<()> {
+    let started = Instant::now();
+    let mut left = size;
+    while left > 0 {
+        if started.elapsed() > UPLOAD_TIMEOUT {
+            return Err(status::TIMEOUT);
+        }
+        let mut piece = vec![0; left.min(UPLOAD_PIECE_LEN) as usize];
+        hef.read_exact(&mut piece)
+            .map_err(|_| status::FILE_OPERATION_FAILURE)?;
+        to.upload(&piece)?;
+        left -= piece.len() as u64;
+    }
+    to.read(&mut [0])
 }

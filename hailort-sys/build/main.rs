@@ -3,15 +3,13 @@
 #[cfg(feature = "bindgen")]
 mod bindings;
 mod sdk;
+mod shim;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{env, fs};
 
 use sdk::{Sdk, Search, Version};
-
-/// The release whose behaviour the stand-in copies.
-const STANDIN_VERSION: Version = Version(5, 3, 0);
 
 fn main() -> ExitCode {
     println!("cargo::rerun-if-changed=include");
@@ -81,42 +79,18 @@ fn choose() -> Result<Option<Sdk>, String> {
     }
 }
 
-fn shim(version: Version) -> cc::Build {
-    println!("cargo::metadata=version={version}");
-    if (version.0, version.1) == (5, 3) {
-        println!("cargo::rustc-cfg=can_cut");
-        println!("cargo::rustc-cfg=upload_fenced");
-    }
-    let mut build = cc::Build::new();
-    build
-        .cpp(true)
-        .std("c++17")
-        .include("include")
-        .file("shim/shim.cpp");
-    build.define(
-        "HGENAI_SDK_VERSION",
-        &*(version.0 * 100 + version.1).to_string(),
-    );
-    build
-}
-
 fn link_standin() {
-    let include =
-        env::var("DEP_HAILORT_STANDIN_INCLUDE").expect("hailort-standin names its header");
+    let [include, version] = ["INCLUDE", "VERSION"].map(|key| {
+        env::var(format!("DEP_HAILORT_STANDIN_{key}")).expect("hailort-standin describes itself")
+    });
+    let version = Version::parse(&version).expect("hailort-standin has checked its version");
     println!("cargo::rustc-cfg=standin");
     println!("cargo::rerun-if-changed={include}");
-    shim(STANDIN_VERSION)
-        .define("HGENAI_STANDIN", None)
-        .include(include)
-        .compile("hgenai");
+    shim::compile_for_standin(version, &include);
 }
 
 fn link_sdk(sdk: &Sdk) {
-    // `-idirafter` keeps the SDK's warnings quiet and, unlike `-isystem`, is safe for /usr/include.
-    shim(sdk.version)
-        .flag("-idirafter")
-        .flag(&sdk.include)
-        .compile("hgenai");
+    shim::compile_for_sdk(sdk);
 
     // Cargo puts folders under OUT_DIR on the library path of tests and `cargo run`, so a link
     // here that bears the SONAME lets them find a library outside the system's paths.

@@ -6,6 +6,16 @@ use std::{env, fmt, fs};
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Version(pub u32, pub u32, pub u32);
 
+impl Version {
+    pub fn parse(text: &str) -> Option<Self> {
+        let numbers: Option<Vec<u32>> = text.split('.').map(|n| n.parse().ok()).collect();
+        let [major, minor, patch] = numbers?[..] else {
+            return None;
+        };
+        Some(Self(major, minor, patch))
+    }
+}
+
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}.{}", self.0, self.1, self.2)
@@ -26,11 +36,7 @@ impl Sdk {
                 .file_name()?
                 .to_str()?
                 .strip_prefix("libhailort.so.")?;
-            let numbers: Option<Vec<u32>> = numbers.split('.').map(|n| n.parse().ok()).collect();
-            let [major, minor, patch] = numbers?[..] else {
-                return None;
-            };
-            Some((Version(major, minor, patch), library))
+            Some((Version::parse(numbers)?, library))
         };
         // Where an upgrade has left two libraries, the link says which one the headers are for.
         let linked = lib_dir

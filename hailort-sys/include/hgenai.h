@@ -204,7 +204,9 @@ hgenai_status hgenai_context_save(hgenai_model *model, hgenai_sink context);
 /** Replaces the context with a saved one. */
 hgenai_status hgenai_context_load(hgenai_model *model, hgenai_bytes context);
 
-/** Starts a generation. A model runs one at a time. */
+/** Starts a generation. A model runs one at a time. What the release lacks gives
+ * `HGENAI_UNSUPPORTED` before anything is sent: in HailoRT 5.1.1 that includes a cap of 0 tokens,
+ * and more than five frames. */
 hgenai_status hgenai_completion_start(hgenai_model *model, const hgenai_sampling *sampling,
                                       const hgenai_prompt *prompt, hgenai_completion **completion);
 /** Gives the next token's text, which may be empty, or `HGENAI_TIMEOUT`. */
@@ -213,7 +215,8 @@ hgenai_status hgenai_completion_read(hgenai_completion *completion, uint32_t tim
 /** Gives the progress, as of the last token that was read. */
 hgenai_status hgenai_completion_progress(hgenai_completion *completion, hgenai_progress *progress);
 /** Stops a generation, and waits until libhailort has queued its last token. It may run beside
- * the two calls above, and must if the queue of 1,024 tokens could be full. */
+ * the two calls above, and must if the queue of 1,024 tokens could be full. Before HailoRT 5.3
+ * it succeeds on a broken connection, since a failure there would end the process. */
 hgenai_status hgenai_completion_abort(hgenai_completion *completion);
 /** Frees a completion, after an abort if it has not been read to its end. */
 hgenai_status hgenai_completion_free(hgenai_completion *completion);

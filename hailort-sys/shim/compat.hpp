@@ -1,5 +1,6 @@
 // What differs between the HailoRT releases that the shim builds against. The build script defines
-// HGENAI_SDK_VERSION, as 503 for 5.3, because HailoRT's headers have no version macro.
+// HGENAI_SDK_VERSION, as 503 for 5.3, because HailoRT's headers have no version macro. It also
+// sets HGENAI_CAN_CUT and HGENAI_UPLOAD_FENCED to 1 where those parts of the shim compile.
 
 #pragma once
 
@@ -7,21 +8,20 @@
 #include <hailort_standin.hpp>
 #else
 #include <hailo/genai/llm/llm.hpp>
+#include <hailo/genai/speech2text/speech2text.hpp>
 #include <hailo/genai/vlm/vlm.hpp>
+#include <hailo/hailo_session.hpp>
 #include <hailo/vdevice.hpp>
 #endif
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "guard.hpp"
-
-// A model's connection is reached by deriving from two of HailoRT's classes. Earlier releases lack
-// the hook, and a later one may add a pure virtual function, so this is for 5.3 alone.
-#define HGENAI_HAS_CONNECTION (HGENAI_SDK_VERSION == 503)
 
 namespace hgenai {
 
@@ -32,6 +32,17 @@ using Frames = std::vector<hailort::MemoryView>;
 /// Before 5.3, destroying a completion whose abort fails ends the process.
 constexpr bool FAILED_ABORT_TERMINATES = HGENAI_SDK_VERSION < 503;
 
+/// The protocol's number for an abort. It is not known for releases after 5.3.
+#if HGENAI_SDK_VERSION < 503
+constexpr std::optional<uint32_t> ABORT_ACTION = 6;
+#elif HGENAI_SDK_VERSION == 503
+constexpr std::optional<uint32_t> ABORT_ACTION = 7;
+#else
+constexpr std::optional<uint32_t> ABORT_ACTION;
+#endif
+
+constexpr bool DETECTS_LANGUAGE = HGENAI_SDK_VERSION >= 502;
+
 constexpr hailo_notification_id_t ALERT_IDS[] = {
     HAILO_NOTIFICATION_ID_NN_CORE_CRC_ERROR_EVENT,
     HAILO_NOTIFICATION_ID_HEALTH_MONITOR_TEMPERATURE_ALARM,
@@ -41,12 +52,25 @@ constexpr hailo_notification_id_t ALERT_IDS[] = {
 #endif
 };
 
+/// Refuses what the release lacks. This comes before anything is sent, so the model stays usable.
+inline void require_support(const hgenai_sampling &sampling, const hgenai_prompt &prompt) {
+    if (HGENAI_SDK_VERSION < 503) {
+        require(!prompt.embeddings, HGENAI_UNSUPPORTED);
+    }
+    if (HGENAI_SDK_VERSION < 502) {
+        // The device refuses more frames without reading them, which breaks the connection.
+        constexpr size_t MOST_FRAMES = 5;
+        require(prompt.frames.count <= MOST_FRAMES, HGENAI_UNSUPPORTED);
+        require(prompt.video_count == 0 && prompt.tools.count == 0, HGENAI_UNSUPPORTED);
+        require(sampling.max_generated_tokens > 0, HGENAI_UNSUPPORTED);
+    }
+}
+
 inline void write_messages(hailort::genai::LLMGenerator &generator, const Texts &messages,
-                           const Texts &tools) {
+                           [[maybe_unused]] const Texts &tools) {
 #if HGENAI_SDK_VERSION >= 502
     check(generator.write(messages, tools));
 #else
-    require(tools.empty(), HGENAI_UNSUPPORTED);
     check(generator.write(messages));
 #endif
 }
@@ -54,18 +78,27 @@ inline void write_messages(hailort::genai::LLMGenerator &generator, const Texts 
 /// `Prompt` is raw text or a list of JSON messages.
 template <typename Prompt>
 Completion generate(hailort::genai::VLMGenerator &generator, const Prompt &prompt,
-                    const Frames &frames, const std::vector<Frames> &videos, bool embeddings) {
+                    const Frames &frames, [[maybe_unused]] const std::vector<Frames> &videos,
+                    [[maybe_unused]] bool embeddings) {
 #if HGENAI_SDK_VERSION >= 503
     if (embeddings) {
         return take(generator.generate_from_embeddings(prompt, frames, videos));
     }
 #endif
-    require(!embeddings, HGENAI_UNSUPPORTED);
 #if HGENAI_SDK_VERSION >= 502
     return take(generator.generate(prompt, frames, videos));
 #else
-    require(videos.empty(), HGENAI_UNSUPPORTED);
     return take(generator.generate(prompt, frames));
+#endif
+}
+
+inline void
+set_repetition_penalty([[maybe_unused]] hailort::genai::Speech2TextGeneratorParams &params,
+                       float penalty) {
+#if HGENAI_SDK_VERSION >= 502
+    check(params.set_repetition_penalty(penalty));
+#else
+    require(penalty == 1, HGENAI_UNSUPPORTED);
 #endif
 }
 

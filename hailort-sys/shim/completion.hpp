@@ -50,10 +50,12 @@ static_assert(HGENAI_PROGRESS_ABORTED == static_cast<int>(Progress::ABORTED));
 hgenai_status hgenai_completion_start(hgenai_model *model, const hgenai_sampling *sampling,
                                       const hgenai_prompt *prompt, hgenai_completion **completion) {
     return hgenai::guard([&] {
+        hgenai::require_support(*sampling, *prompt);
         const hailort::genai::LLMGeneratorParams params(
             sampling->temperature, sampling->top_p, sampling->top_k, sampling->frequency_penalty,
             sampling->max_generated_tokens, sampling->do_sample, sampling->seed);
         auto started = std::make_unique<hgenai_completion>();
+        started->connection = model->connection;
         if (model->llm) {
             auto &generator =
                 started->llm_generator.emplace(hgenai::take(model->llm->create_generator(params)));
@@ -82,15 +84,21 @@ hgenai_status hgenai_completion_progress(hgenai_completion *completion, hgenai_p
 }
 
 hgenai_status hgenai_completion_abort(hgenai_completion *completion) {
-    return hgenai::guard([&] { hgenai::check(completion->completion->abort()); });
+    return hgenai::guard([&] {
+        completion->connection.announce_abort();
+        hgenai::check(completion->completion->abort());
+    });
 }
 
 hgenai_status hgenai_completion_free(hgenai_completion *completion) {
     return hgenai::guard([&] {
-        if (hgenai::FAILED_ABORT_TERMINATES &&
-            completion->completion->generation_status() == hgenai::Progress::GENERATING) {
-            // If this fails, the completion is leaked on purpose.
-            hgenai::check(completion->completion->abort());
+        if (completion->completion->generation_status() == hgenai::Progress::GENERATING) {
+            // The destructor is about to abort.
+            completion->connection.announce_abort();
+            if (completion->connection.failed_abort_terminates()) {
+                // If this fails, the completion is leaked on purpose.
+                hgenai::check(completion->completion->abort());
+            }
         }
         delete completion;
     });

@@ -1,98 +1,59 @@
-// Getting hold of a model's connection, which is the only way out of a blocked call.
+// The shim's hold on a model's connection, which is the only way out of a blocked call.
 
 #pragma once
 
 #include "compat.hpp"
 
-#if HGENAI_HAS_CONNECTION && !defined(HGENAI_STANDIN)
+#if HGENAI_UPLOAD_FENCED
+#include "abortable.hpp"
 #include "fenced.hpp"
 #endif
 
 namespace hgenai {
 
-#if HGENAI_HAS_CONNECTION
+class Abortable;
 
 /// A model's connection, held weakly: a failed load must close it, or the device's cache stays
 /// locked.
-using Connection = std::weak_ptr<hailort::Session>;
-
-inline void cut(const Connection &connection) {
-    if (const auto session = connection.lock()) {
-        check(session->close());
-    }
-}
-
-/// Stands for a device during one load, to learn which connection the model gets.
-class Observed final : public hailort::VDevice {
+class Connection {
 public:
-    explicit Observed(std::shared_ptr<VDevice> inner)
-        : VDevice(inner->get_params()), m_inner(std::move(inner)) {}
-
-    hailort::Expected<std::shared_ptr<hailort::Session>>
-    create_session(uint16_t port) const override {
-        auto session = m_inner->create_session(port);
-        if (session) {
-#ifndef HGENAI_STANDIN
-            session.value() = std::make_shared<Fenced>(session.value(), port);
-#endif
-            connection = session.value();
+    /// Takes note of a new connection, and replaces it with the one that libhailort is to use.
+    void adopt(std::shared_ptr<hailort::Session> &session, [[maybe_unused]] uint16_t port) {
+#if HGENAI_UPLOAD_FENCED
+        session = std::make_shared<Fenced>(session, port);
+        if (ABORT_ACTION) {
+            const auto abortable = std::make_shared<Abortable>(session, port, *ABORT_ACTION);
+            m_abortable = abortable;
+            session = abortable;
         }
-        return session;
-    }
-
-#ifndef HGENAI_STANDIN
-    hailort::Expected<hailort::ConfiguredNetworkGroupVector>
-    configure(hailort::Hef &hef, const hailort::NetworkGroupsParamsMap &params) override {
-        return m_inner->configure(hef, params);
-    }
-    hailort::Expected<std::vector<std::reference_wrapper<hailort::Device>>>
-    get_physical_devices() const override {
-        return m_inner->get_physical_devices();
-    }
-    hailort::Expected<Texts> get_physical_devices_ids() const override {
-        return m_inner->get_physical_devices_ids();
-    }
-    hailort::Expected<hailo_stream_interface_t> get_default_streams_interface() const override {
-        return m_inner->get_default_streams_interface();
-    }
-    hailo_status dma_map(void *at, size_t size, hailo_dma_buffer_direction_t way) override {
-        return m_inner->dma_map(at, size, way);
-    }
-    hailo_status dma_unmap(void *at, size_t size, hailo_dma_buffer_direction_t way) override {
-        return m_inner->dma_unmap(at, size, way);
-    }
-    hailo_status dma_map_dmabuf(int fd, size_t size, hailo_dma_buffer_direction_t way) override {
-        return m_inner->dma_map_dmabuf(fd, size, way);
-    }
-    hailo_status dma_unmap_dmabuf(int fd, size_t size, hailo_dma_buffer_direction_t way) override {
-        return m_inner->dma_unmap_dmabuf(fd, size, way);
-    }
 #endif
+        m_session = session;
+    }
 
-    mutable Connection connection;
+    void cut() const {
+        require(HGENAI_CAN_CUT, HGENAI_UNSUPPORTED);
+        if (const auto session = m_session.lock()) {
+            check(session->close());
+        }
+    }
+
+    /// Lets the abort that is about to be made go before the reader thread's next request.
+    void announce_abort() const {
+#if HGENAI_UPLOAD_FENCED
+        if (const auto abortable = m_abortable.lock()) {
+            abortable->announce_abort();
+        }
+#endif
+    }
+
+    /// Whether destroying a completion whose abort fails would end the process.
+    bool failed_abort_terminates() const {
+        return FAILED_ABORT_TERMINATES && m_abortable.expired();
+    }
 
 private:
-    std::shared_ptr<VDevice> m_inner;
+    std::weak_ptr<hailort::Session> m_session;
+    std::weak_ptr<Abortable> m_abortable;
 };
-
-/// Calls `load` with the device, and gives the connection that it made.
-template <typename Load> Connection observe(std::shared_ptr<hailort::VDevice> device, Load load) {
-    const auto observed = std::make_shared<Observed>(std::move(device));
-    load(observed);
-    return observed->connection;
-}
-
-#else
-
-struct Connection {};
-
-inline void cut(const Connection &) { require(false, HGENAI_UNSUPPORTED); }
-
-template <typename Load> Connection observe(std::shared_ptr<hailort::VDevice> device, Load load) {
-    load(std::move(device));
-    return {};
-}
-
-#endif
 
 } // namespace hgenai

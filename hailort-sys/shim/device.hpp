@@ -111,12 +111,7 @@ hgenai_status hgenai_link_new(hgenai_link **link) {
 }
 
 hgenai_status hgenai_link_cut(const hgenai_link *link) {
-    return hgenai::guard([&] {
-        std::unique_lock lock(link->mutex);
-        const auto connection = link->connection;
-        lock.unlock();
-        hgenai::cut(connection);
-    });
+    return hgenai::guard([&] { link->get().cut(); });
 }
 
 hgenai_status hgenai_link_free(hgenai_link *link) {

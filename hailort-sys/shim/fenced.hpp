@@ -1,25 +1,32 @@
-// Closes a use-after-free in libhailort's HEF upload.
+// Keeps libhailort's callbacks from running after the stack frames that they refer to are gone.
 //
-// The upload writes asynchronously, with callbacks that refer to its own stack, and returns as soon
-// as it has read the device's acknowledgement. If the last callback has not run by then, which on a
-// busy host it may not have, the process crashes.
+// The HEF upload writes asynchronously, and returns as soon as it has read the device's
+// acknowledgement. If the last callback has not run by then, which on a busy host it may not have,
+// the process crashes.
+//
+// A plain write or read is asynchronous inside too. If it times out, the transfer stays queued, and
+// later uses the caller's buffer and writes its status to the frame that has returned.
 
 #pragma once
 
 #include <condition_variable>
 
-#include "compat.hpp"
+#include "forwarding.hpp"
 
 namespace hgenai {
 
-/// A connection whose `read` returns only once the callbacks of earlier writes have run.
-class Fenced final : public hailort::Session {
+/// A connection whose transfers never time out, and whose `read` returns only once the callbacks of
+/// earlier writes have run. The shim's caller keeps the deadlines, by closing the connection.
+class Fenced final : public Forwarding {
 public:
-    using Timeout = std::chrono::milliseconds;
-    using Callback = std::function<void(hailo_status)>;
+    using Forwarding::Forwarding;
+    using Forwarding::write_async;
 
-    Fenced(std::shared_ptr<Session> inner, uint16_t port)
-        : Session(port), m_inner(std::move(inner)) {}
+    static constexpr Timeout NO_TIMEOUT{HAILO_INFINITE};
+
+    hailo_status write(const uint8_t *data, size_t size, Timeout) override {
+        return m_inner->write(data, size, NO_TIMEOUT);
+    }
 
     hailo_status write_async(const uint8_t *data, size_t size, Callback &&callback) override {
         m_writes->add(1);
@@ -34,37 +41,12 @@ public:
         return status;
     }
 
-    hailo_status read(uint8_t *data, size_t size, Timeout timeout) override {
-        const auto status = m_inner->read(data, size, timeout);
+    hailo_status read(uint8_t *data, size_t size, Timeout) override {
+        const auto status = m_inner->read(data, size, NO_TIMEOUT);
         std::unique_lock lock(m_writes->mutex);
         m_writes->changed.wait_for(lock, DEFAULT_WRITE_TIMEOUT,
                                    [&] { return m_writes->count <= 0; });
         return status;
-    }
-
-    hailo_status write(const uint8_t *data, size_t size, Timeout timeout) override {
-        return m_inner->write(data, size, timeout);
-    }
-    hailo_status close() override { return m_inner->close(); }
-    hailo_status wait_for_write_async_ready(size_t size, Timeout timeout) override {
-        return m_inner->wait_for_write_async_ready(size, timeout);
-    }
-    hailo_status write_async(hailort::TransferRequest &&request) override {
-        return m_inner->write_async(std::move(request));
-    }
-    hailo_status wait_for_read_async_ready(size_t size, Timeout timeout) override {
-        return m_inner->wait_for_read_async_ready(size, timeout);
-    }
-    hailo_status read_async(uint8_t *data, size_t size, Callback &&callback) override {
-        return m_inner->read_async(data, size, std::move(callback));
-    }
-    hailo_status read_async(hailort::TransferRequest &&request) override {
-        return m_inner->read_async(std::move(request));
-    }
-    hailort::Expected<int> read_fd() override { return m_inner->read_fd(); }
-    hailort::Expected<hailort::Buffer> allocate_buffer(size_t size,
-                                                       hailo_dma_buffer_direction_t way) override {
-        return m_inner->allocate_buffer(size, way);
     }
 
 private:
@@ -81,7 +63,6 @@ private:
     };
 
     std::shared_ptr<Pending> m_writes = std::make_shared<Pending>();
-    std::shared_ptr<Session> m_inner;
 };
 
 } // namespace hgenai

@@ -7,7 +7,7 @@
 #include <atomic>
 #include <optional>
 
-#include "connection.hpp"
+#include "observe.hpp"
 
 namespace hgenai {
 
@@ -31,12 +31,24 @@ struct hgenai_device {
 };
 
 struct hgenai_link {
-    mutable std::mutex mutex;
-    mutable hgenai::Connection connection;
+    void set(const hgenai::Connection &connection) const {
+        const std::lock_guard lock(m_mutex);
+        m_connection = connection;
+    }
+
+    hgenai::Connection get() const {
+        const std::lock_guard lock(m_mutex);
+        return m_connection;
+    }
+
+private:
+    mutable std::mutex m_mutex;
+    mutable hgenai::Connection m_connection;
 };
 
 struct hgenai_model {
     std::shared_ptr<hgenai::Claim> claim;
+    hgenai::Connection connection;
     std::optional<hailort::genai::LLM> llm;
     std::optional<hailort::genai::VLM> vlm;
 
@@ -46,7 +58,13 @@ struct hgenai_model {
     }
 };
 
+struct hgenai_speech {
+    std::shared_ptr<hgenai::Claim> claim;
+    std::optional<hailort::genai::Speech2Text> model;
+};
+
 struct hgenai_completion {
+    hgenai::Connection connection;
     std::optional<hailort::genai::LLMGenerator> llm_generator;
     std::optional<hailort::genai::VLMGenerator> vlm_generator;
     std::optional<hgenai::Completion> completion;

@@ -15,7 +15,7 @@ hgenai_status hgenai_model_load(const hgenai_device *device, const hgenai_link *
         const auto optimize = params->optimize_memory_on_device;
         hgenai::require(!params->vision || lora.empty(), HGENAI_INVALID_ARGUMENT);
 
-        const auto connection = hgenai::observe(device->claim->vdevice, [&](auto vdevice) {
+        loaded->connection = hgenai::observe(device->claim->vdevice, [&](auto vdevice) {
             if (params->vision) {
                 loaded->vlm.emplace(hgenai::take(VLM::create(vdevice, VLMParams(hef, optimize))));
             } else {
@@ -23,8 +23,7 @@ hgenai_status hgenai_model_load(const hgenai_device *device, const hgenai_link *
                     hgenai::take(LLM::create(vdevice, LLMParams(hef, lora, optimize))));
             }
         });
-        const std::lock_guard lock(link->mutex);
-        link->connection = connection;
+        link->set(loaded->connection);
         *model = loaded.release();
     });
 }

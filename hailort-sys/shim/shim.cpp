@@ -3,6 +3,7 @@
 #include "completion.hpp"
 #include "device.hpp"
 #include "model.hpp"
+#include "speech.hpp"
 
 #ifndef HGENAI_STANDIN
 #define HGENAI_CHECK_STATUS(name, number) static_assert(HAILO_##name == number);

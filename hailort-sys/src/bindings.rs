@@ -448,7 +448,7 @@ unsafe extern "C" {
     pub fn hgenai_context_load(model: *mut hgenai_model, context: hgenai_bytes) -> hgenai_status;
 }
 unsafe extern "C" {
-    #[doc = " Starts a generation. A model runs one at a time."]
+    #[doc = " Starts a generation. A model runs one at a time. What the release lacks gives\n `HGENAI_UNSUPPORTED` before anything is sent: in HailoRT 5.1.1 that includes a cap of 0 tokens,\n and more than five frames."]
     pub fn hgenai_completion_start(
         model: *mut hgenai_model,
         sampling: *const hgenai_sampling,
@@ -472,7 +472,7 @@ unsafe extern "C" {
     ) -> hgenai_status;
 }
 unsafe extern "C" {
-    #[doc = " Stops a generation, and waits until libhailort has queued its last token. It may run beside\n the two calls above, and must if the queue of 1,024 tokens could be full."]
+    #[doc = " Stops a generation, and waits until libhailort has queued its last token. It may run beside\n the two calls above, and must if the queue of 1,024 tokens could be full. Before HailoRT 5.3\n it succeeds on a broken connection, since a failure there would end the process."]
     pub fn hgenai_completion_abort(completion: *mut hgenai_completion) -> hgenai_status;
 }
 unsafe extern "C" {

@@ -8,7 +8,8 @@
 //!
 //! The build script looks at `HAILORT_DIR`, then asks pkg-config, then tries `/usr`, `/usr/local`
 //! and `/opt/hailo`. If it finds nothing and the feature `sim` is on, it links a stand-in that can
-//! talk only to the simulator; `HAILORT_STANDIN=1` forces that. Dependents' build scripts get
+//! talk only to the simulator; `HAILORT_STANDIN=1` forces that. The stand-in plays HailoRT 5.3.0,
+//! or the release in `HAILORT_STANDIN_RELEASE`: 5.1.1, 5.2.0 or 5.3.0. Dependents' build scripts get
 //! `DEP_HAILORT_GENAI_VERSION` and, with a real SDK, `DEP_HAILORT_GENAI_LIB_DIR`.
 
 #[cfg(standin)]
@@ -28,10 +29,13 @@ pub use bindings::*;
 pub const STANDIN: bool = cfg!(standin);
 
 /// Whether [`hgenai_link_cut`] can close a model's connection with the linked library.
+///
+/// Before HailoRT 5.3 this also needs the crate to be linked into the program itself. In a `cdylib`
+/// the shim cannot reach a connection there, so a cut does nothing and there is no fence.
 pub const CAN_CUT: bool = cfg!(can_cut);
 
 /// Whether the shim guards the linked library's HEF upload, which can otherwise use freed memory
-/// on a busy host.
+/// on a busy host. With that fence, no transfer to a model has a time limit of libhailort's own.
 pub const UPLOAD_FENCED: bool = cfg!(upload_fenced);
 
 impl From<&[u8]> for hgenai_bytes {

@@ -141,6 +141,11 @@ fn action_offset(release: Release) -> u32 {
     if release >= Release::V5_3 { 0 } else { 1 }
 }
 
+/// A release's number for one of [`action`], or `None` if it lacks that action.
+pub fn action_number(release: Release, action: u32) -> Option<u32> {
+    action.checked_sub(action_offset(release))
+}
+
 /// Reads a frame that holds an action and its encoded message, and gives the action as one of
 /// [`action`].
 pub fn read_message_as(release: Release, from: impl Read) -> io::Result<(u32, Vec<u8>)> {
@@ -155,8 +160,6 @@ pub fn write_message_as(
     action: u32,
     body: &[u8],
 ) -> io::Result<()> {
-    let number = action
-        .checked_sub(action_offset(release))
-        .ok_or(io::ErrorKind::InvalidInput)?;
+    let number = action_number(release, action).ok_or(io::ErrorKind::InvalidInput)?;
     write_frame(to, &[&number.to_le_bytes(), body].concat())
 }

@@ -1,0 +1,83 @@
+//! The functions that `hailort_standin_ffi.hpp` declares. The stand-in's headers are their only
+//! callers: they pass live handles, valid references, and spans whose memory outlives the call.
+
+mod device;
+mod model;
+mod speech;
+mod transport;
+
+use std::ffi::{OsStr, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::sync::Arc;
+
+use hailort_sim::wire::status;
+pub use transport::Transport;
+
+use crate::Result;
+use crate::session::Session;
+
+#[repr(C)]
+struct Span<T> {
+    data: *const T,
+    size: usize,
+}
+
+impl<T> Span<T> {
+    fn get(&self) -> &[T] {
+        match self.size {
+            0 => &[],
+            // SAFETY: only the header makes spans, each from a live array of this size.
+            size => unsafe { std::slice::from_raw_parts(self.data, size) },
+        }
+    }
+}
+
+impl Span<u8> {
+    fn text(&self) -> Result<&str> {
+        std::str::from_utf8(self.get()).map_err(|_| status::RPC_FAILED)
+    }
+
+    fn path(&self) -> &Path {
+        OsStr::from_bytes(self.get()).as_ref()
+    }
+}
+
+impl Span<Span<u8>> {
+    fn all(&self) -> Vec<&[u8]> {
+        self.get().iter().map(Span::get).collect()
+    }
+}
+
+/// A C++ function and the object that it works on.
+#[repr(C)]
+struct Closure<T> {
+    user: *mut c_void,
+    call: extern "C" fn(*mut c_void, T),
+}
+
+// SAFETY: the one closure that changes threads is a device's, whose object has a mutex and is
+// destroyed only after `hailort_standin_close` has joined the thread.
+unsafe impl Send for Closure<u32> {}
+
+impl<T> Closure<T> {
+    fn call(&self, argument: T) {
+        (self.call)(self.user, argument);
+    }
+}
+
+impl Closure<Span<u8>> {
+    fn put(&self, bytes: &[u8]) {
+        self.call(Span {
+            data: bytes.as_ptr(),
+            size: bytes.len(),
+        });
+    }
+}
+
+/// A session, which a completion's reader thread shares.
+struct Shared(Arc<Session>);
+
+fn run(body: impl FnOnce() -> Result<()>) -> u32 {
+    body().err().unwrap_or(status::SUCCESS)
+}
