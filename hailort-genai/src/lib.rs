@@ -45,42 +45,46 @@
 mod audio;
 mod device;
 mod error;
-mod exit;
 mod frame;
-mod generation;
 mod handles;
 mod json;
+mod limits;
 mod model;
 mod native;
 mod request;
+mod shutdown;
 #[cfg(feature = "sim")]
 pub mod sim;
-mod snapshot;
+mod speech;
 mod status;
 mod storage;
 mod sync;
 mod text;
+mod version;
 mod worker;
 
-pub use audio::{Audio, AudioProblem, UtteranceDetector};
-pub use device::{Health, Holder, Host, VDevice, VDeviceBuilder, Version};
+pub use audio::*;
+pub use device::{Health, Holder, Host, VDevice, VDeviceBuilder};
 pub use error::{Deadline, Error, Fault, FileProblem, Recovery, Result};
 #[cfg(feature = "image")]
 pub use frame::{ColorMatrix, ColorRange, Picture, PixelFormat, Rotation};
 pub use frame::{Fit, Frame, FrameSpec, Image, PictureProblem};
-#[cfg(feature = "tokio")]
-pub use generation::EventStream;
-pub use generation::Generation;
-pub use handles::{Llm, ModelBuilder, Switcher, Vlm};
-pub use model::{
-    DownloadProblem, InstalledModel, ModelInfo, ModelKind, ModelStore, PublishedModel, PullProgress,
-};
+pub use handles::*;
+pub use model::*;
+pub use request::Snapshot;
 pub use request::{
     Chat, Event, Finish, Message, Part, Reply, Request, Role, Tool, ToolCall, ToolChoice, Usage,
 };
-pub use snapshot::Snapshot;
+pub use speech::*;
 pub use status::Status;
 pub use sync::Canceller;
+#[cfg(feature = "tokio")]
+pub use text::EventStream;
+pub use text::Generation;
+#[cfg(fuzzing)]
+#[doc(hidden)]
+pub use text::reply::fuzz_reply_stages;
+pub use version::Version;
 
 /// The settings of every property test: the same cases on each run.
 #[cfg(test)]

@@ -254,6 +254,14 @@ statuses! {
 }
 
 impl Status {
+    /// Whether a load that failed so may have had a LoRA name that the HEF lacks, or lacked one.
+    pub(crate) fn may_mean_wrong_lora(self) -> bool {
+        matches!(
+            self,
+            Self::Timeout | Self::InternalFailure | Self::InvalidArgument
+        )
+    }
+
     /// Whether it means that the connection to the device is gone.
     pub(crate) fn is_disconnection(self) -> bool {
         use Status::*;

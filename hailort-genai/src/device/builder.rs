@@ -1,23 +1,24 @@
 //! Options for opening a device.
 
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::VDevice;
-use super::claim::Key;
 use super::opening::{self, Opening};
+use super::registry::Key;
 use crate::sync::Pending;
-use crate::{Canceller, Deadline, Error, ModelStore, Result};
-
-/// What an open may take beyond the wait for a busy device: a few of libhailort's own timeouts.
-const OPEN_LIMIT: Duration = Duration::from_secs(60);
+use crate::{Canceller, Deadline, Error, ModelKind, ModelStore, Result, limits};
 
 /// Something that must outlive the claim, such as the simulator that serves it.
 pub(crate) type Anchor = Arc<dyn Debug + Send + Sync>;
 
+/// Gives the HEF and the kind of a model that a simulator's engine serves, by its name as typed.
+pub(crate) type Finder = Arc<dyn Fn(&Path) -> Result<(PathBuf, ModelKind)> + Send + Sync>;
+
 /// Options for opening a [`VDevice`].
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 #[must_use]
 pub struct VDeviceBuilder {
     id: Option<String>,
@@ -26,6 +27,17 @@ pub struct VDeviceBuilder {
     cancellers: Vec<Canceller>,
     models: Option<ModelStore>,
     pub(crate) anchor: Option<Anchor>,
+    pub(crate) finder: Option<Finder>,
+}
+
+impl Debug for VDeviceBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("VDeviceBuilder")
+            .field("id", &self.id)
+            .field("group", &self.group)
+            .field("wait", &self.wait)
+            .finish_non_exhaustive()
+    }
 }
 
 impl VDeviceBuilder {
@@ -51,7 +63,7 @@ impl VDeviceBuilder {
         }
     }
 
-    /// Waits up to this long for a busy device. The default is not to wait.
+    /// Waits up to this long for a device that is busy, or still booting. The default is not to wait.
     pub fn wait(self, limit: Duration) -> Self {
         Self {
             wait: limit,
@@ -74,6 +86,10 @@ impl VDeviceBuilder {
     }
 
     /// Opens the device.
+    ///
+    /// # Errors
+    ///
+    /// As for [`VDevice::open`], and [`Error::InvalidOption`] for an id or a group of over 31 bytes.
     pub fn open(self) -> Result<VDevice> {
         pollster::block_on(self.start())
     }
@@ -89,9 +105,8 @@ impl VDeviceBuilder {
             id: checked("id", self.id)?,
             group: checked("group", self.group)?,
         };
-        let pending = Pending::new()
-            .within(Some(self.wait.saturating_add(OPEN_LIMIT)), Deadline::Device)
-            .cancelled_by(&self.cancellers);
+        let limit = self.wait.saturating_add(limits::OPEN);
+        let pending = Pending::new().until(Some(limit), Deadline::Device, &self.cancellers);
         let (wait, anchor) = (self.wait, self.anchor);
         opening::start(Opening {
             key,
@@ -102,6 +117,7 @@ impl VDeviceBuilder {
         let models = self.models.unwrap_or_else(ModelStore::system);
         Ok(VDevice {
             claim: pending.await?,
+            finder: self.finder,
             models,
         })
     }

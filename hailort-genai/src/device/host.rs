@@ -3,24 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs};
 
-use crate::native;
+use crate::{Version, native};
 
-/// The version of a HailoRT library or firmware.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Version {
-    /// The first number.
-    pub major: u32,
-    /// The second number.
-    pub minor: u32,
-    /// The third number.
-    pub patch: u32,
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}.{}", self.major, self.minor, self.patch)
-    }
-}
+/// Hailo's vendor id, as `/sys` shows it.
+const PCI_VENDOR: &str = "0x1e60";
 
 /// A process that has a Hailo device node open.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,6 +32,11 @@ pub struct Host {
     pub library: Version,
     /// Whether the stand-in is linked in place of libhailort.
     pub stand_in: bool,
+    /// Whether this build can close the connection of a stalled model. If it cannot, a stall ends
+    /// with [`DeviceStuck`](crate::Error::DeviceStuck) in place of a reload.
+    pub can_cut: bool,
+    /// Whether this build guards against libhailort's use of freed memory after a HEF's upload.
+    pub upload_fenced: bool,
     /// The name and version of each loaded Hailo kernel module.
     pub drivers: Vec<(String, String)>,
     /// The device nodes.
@@ -66,6 +57,8 @@ impl Host {
         Self {
             library: native::library_version(),
             stand_in: native::STANDIN,
+            can_cut: native::CAN_CUT,
+            upload_fenced: native::UPLOAD_FENCED,
             drivers: entries("/sys/module".as_ref()).filter_map(driver).collect(),
             nodes: entries("/dev".as_ref())
                 .filter(|path| is_node(path))
@@ -77,6 +70,23 @@ impl Host {
 
 pub(super) fn holders() -> Vec<Holder> {
     holders_in("/proc".as_ref())
+}
+
+pub(super) fn this_process() -> Holder {
+    Holder {
+        pid: std::process::id(),
+        name: first_line("/proc/self/comm".as_ref()),
+    }
+}
+
+/// Whether a Hailo is on the PCIe bus and its node is yet to come, as while its firmware loads.
+pub(super) fn is_booting() -> bool {
+    is_booting_in("/sys/bus/pci/devices".as_ref(), entries("/dev".as_ref()))
+}
+
+fn is_booting_in(bus: &Path, mut nodes: impl Iterator<Item = PathBuf>) -> bool {
+    entries(bus).any(|device| first_line(&device.join("vendor")) == PCI_VENDOR)
+        && !nodes.any(|path| is_node(&path))
 }
 
 fn holders_in(proc: &Path) -> Vec<Holder> {
@@ -116,6 +126,19 @@ fn first_line(path: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_device_is_booting_while_it_is_on_the_bus_with_no_node() {
+        let bus = tempfile::tempdir().unwrap();
+        let booting = |node: &str| is_booting_in(bus.path(), [PathBuf::from(node)].into_iter());
+        for (address, vendor, expected) in [("0001", "0x1de4\n", false), ("0002", "0x1e60\n", true)]
+        {
+            fs::create_dir(bus.path().join(address)).unwrap();
+            fs::write(bus.path().join(address).join("vendor"), vendor).unwrap();
+            assert_eq!(booting("/dev/null"), expected);
+        }
+        assert!(!booting("/dev/h1x-0") && !booting("/dev/hailo0"));
+    }
 
     #[test]
     fn a_holder_is_a_process_with_a_node_open() {

@@ -1,22 +1,27 @@
-//! Opening a device, sharing it within the process, and its one slot for a model.
+//! Opening a device, sharing it within the process, and its slots for models.
 
 mod builder;
 mod claim;
 mod host;
 mod opening;
+mod registry;
 mod slot;
+mod thread;
 
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
 
+use serde::Serialize;
+
+pub(crate) use builder::Finder;
 pub use builder::VDeviceBuilder;
-pub(crate) use claim::{Claim, close_all};
-pub use host::{Holder, Host, Version};
-pub(crate) use slot::{Lease, Standing, Tenant};
+use claim::Claim;
+pub use host::{Holder, Host};
+pub(crate) use slot::{Lease, OwnerState, SlotOwner};
 
+use crate::model::{Source, Target};
 use crate::sync::Pending;
-use crate::{Deadline, ModelStore, Result};
+use crate::{Deadline, ModelStore, Result, Version, limits};
 
 /// A claim on a Hailo-10H.
 ///
@@ -35,11 +40,12 @@ use crate::{Deadline, ModelStore, Result};
 #[derive(Clone)]
 pub struct VDevice {
     pub(crate) claim: Arc<Claim>,
+    pub(crate) finder: Option<Finder>,
     models: ModelStore,
 }
 
 /// What a device says about itself. The counts are of its notifications since it was opened.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Health {
     /// The firmware's version.
@@ -84,6 +90,10 @@ impl VDevice {
     }
 
     /// Asks the device how it is. This works while a model is generating.
+    ///
+    /// # Errors
+    ///
+    /// [`DeviceLost`](crate::Error::DeviceLost) if the device no longer answers.
     pub fn health(&self) -> Result<Health> {
         pollster::block_on(self.ask_health())
     }
@@ -94,8 +104,18 @@ impl VDevice {
         self.ask_health().await
     }
 
+    /// Finds and checks the HEF that a job is for.
+    pub(crate) fn resolve(&self, target: &Target, lora: Option<&str>) -> Result<Source> {
+        let Some(finder) = &self.finder else {
+            return Source::resolve(target, None, &self.models, lora);
+        };
+        let (model, kind) = finder(&target.model)?;
+        let found = Target { model, ..*target };
+        Source::resolve(&found, Some(kind), &self.models, lora)
+    }
+
     fn ask_health(&self) -> Pending<Health> {
-        let pending = Pending::new().within(Some(Duration::from_secs(45)), Deadline::Device);
+        let pending = Pending::new().until(Some(limits::HEALTH), Deadline::Device, &[]);
         self.claim.ask_health(pending.promise());
         pending
     }
@@ -103,7 +123,7 @@ impl VDevice {
 
 impl fmt::Debug for VDevice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let claim::Key { id, group } = &self.claim.key;
+        let registry::Key { id, group } = &self.claim.key;
         f.debug_struct("VDevice")
             .field("id", id)
             .field("group", group)

@@ -1,4 +1,4 @@
-//! Getting hold of a device that may be missing, busy or slow.
+//! Getting hold of a device that may be missing, booting, busy or slow.
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
@@ -7,15 +7,15 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::builder::Anchor;
-use super::claim::{self, Claim, Found, Key};
-use super::host;
+use super::registry::{self, Found, Key};
+use super::thread::Running;
+use super::{Claim, Holder, host};
+use crate::native::{self, Milestone};
 use crate::sync::{Promise, Ticket, spawn};
-use crate::{Error, Result, Status, native};
+use crate::{Error, Result, Status, limits};
 
-const BUSY_PAUSE: Duration = Duration::from_millis(250);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
 const SHORT_PAUSE: Duration = Duration::from_millis(5);
-/// libhailort can lose a control reply, and a holder that is closing also gives a timeout.
-const TIMEOUTS_TO_RETRY: u32 = 2;
 
 #[derive(Clone)]
 pub(super) struct Opening {
@@ -23,6 +23,13 @@ pub(super) struct Opening {
     pub wait: Duration,
     pub anchor: Option<Anchor>,
     pub promise: Arc<Promise<Arc<Claim>>>,
+}
+
+/// What a device's thread tells the thread that started it. Once the device is open, it hangs up.
+enum Report {
+    /// The wait for another open or close of the same device, which has its own limit, is over.
+    Calling,
+    Failed(Error),
 }
 
 /// Goes on trying in the background, until the promise is resolved.
@@ -37,89 +44,102 @@ pub(super) fn start(opening: Opening) -> Result<()> {
 
 impl Opening {
     fn run(self) -> Result<()> {
-        self.check_present()?;
+        if native::STANDIN && !self.address().is_some_and(|address| address.is_loopback()) {
+            return Err(Error::StandIn);
+        }
         let started = Instant::now();
         let mut timeouts = 0;
         while !self.promise.is_over() {
             let Err(error) = self.attempt() else { break };
 
-            let left = self.wait.saturating_sub(started.elapsed());
+            let may_wait = started.elapsed() < self.wait;
             match error.status() {
-                Some(Status::Timeout) if timeouts < TIMEOUTS_TO_RETRY || !left.is_zero() => {
-                    timeouts += 1;
-                    thread::sleep(BUSY_PAUSE);
+                // libhailort can lose a reply, and a holder that is closing also gives a timeout.
+                Some(Status::Timeout) if may_wait || timeouts < limits::OPEN_RETRIES => {
+                    timeouts += 1
                 }
+                Some(Status::DeviceInUse | Status::OutOfPhysicalDevices) if may_wait => {}
                 Some(status @ (Status::DeviceInUse | Status::OutOfPhysicalDevices)) => {
-                    if left.is_zero() {
-                        let holders = if self.address().is_some() {
-                            Vec::new()
-                        } else {
-                            host::holders()
-                        };
-                        return Err(Error::DeviceBusy {
-                            status,
-                            waited: started.elapsed(),
-                            holders,
-                        });
-                    }
-                    thread::sleep(left.min(BUSY_PAUSE));
+                    return Err(Error::DeviceBusy {
+                        status,
+                        waited: started.elapsed(),
+                        holders: self.holders(),
+                    });
                 }
+                _ if may_wait && self.address().is_none() && host::is_booting() => {}
                 _ => return Err(error),
             }
+            thread::sleep(RETRY_PAUSE);
         }
         Ok(())
     }
 
-    /// Tries once, on a thread that becomes the device's keeper, or is left behind if it hangs.
+    /// Tries once, on a thread that becomes the device's, or is left behind if it hangs.
     fn attempt(&self) -> Result<()> {
-        let (opening, (report, reports)) = (self.clone(), mpsc::channel());
-        spawn("hailort-device", move || opening.open_and_keep(report))?;
-        // The first report is that the wait for another keeper, which has its own limit, is over.
-        let _ = reports.recv();
-        match reports.recv_timeout(claim::PATIENCE) {
-            Ok(outcome) => outcome,
-            Err(RecvTimeoutError::Disconnected) => Ok(()),
-            Err(RecvTimeoutError::Timeout) => Err(Error::Hailo {
-                action: "opening the device",
-                status: Status::Timeout,
-            }),
+        let opening = self.clone();
+        let (report, reports) = mpsc::channel();
+        native::spawn("hailort-device", move || opening.open_and_serve(report))?;
+        let mut limit = Duration::MAX;
+        loop {
+            match reports.recv_timeout(limit) {
+                Ok(Report::Calling) => limit = limits::DEVICE_HUNG,
+                Ok(Report::Failed(error)) => return Err(error),
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                Err(RecvTimeoutError::Timeout) => {
+                    return Err(Error::Hailo {
+                        action: "opening the device",
+                        status: Status::Timeout,
+                    });
+                }
+            }
         }
     }
 
-    fn open_and_keep(self, report: Sender<Result<()>>) {
-        let keeper = loop {
-            match claim::find(&self.key) {
+    fn open_and_serve(self, report: Sender<Report>) {
+        let reservation = loop {
+            match registry::find(&self.key) {
                 Found::Open(claim) => return self.promise.resolve(Ok(claim)),
                 Found::Changing => thread::sleep(SHORT_PAUSE),
-                Found::Reserved(_) if self.promise.is_over() => return,
-                Found::Reserved(keeper) => break keeper,
+                Found::Free(_) if self.promise.is_over() => return,
+                Found::Free(reservation) => break reservation,
             }
         };
-        let _ = report.send(Ok(()));
-        match native::Device::open(&self.key.id, &self.key.group) {
-            Ok(device) => {
+        let _ = report.send(Report::Calling);
+        match self.open() {
+            Ok((running, device)) => {
                 drop(report);
-                crate::exit::release_at_exit(None);
-                keeper.keep(device, &self.promise);
-                // Whoever waits for the close also waits for the anchor to go.
-                drop(self.anchor);
+                Claim::serve(device, self.key, &reservation, &running, &self.promise);
+                // Whoever waits for the close also waits for these to go.
+                drop((self.anchor, reservation));
+                drop(running);
             }
-            Err(error) => _ = report.send(Err(error)),
+            Err(error) => _ = report.send(Report::Failed(error)),
         }
+    }
+
+    fn open(&self) -> Result<(Running, native::Device)> {
+        native::release_at_exit(Milestone::Started);
+        let running = Running::begin()?;
+        // HailoRT gives a missing driver the same status as a busy device, so look before opening.
+        if self.address().is_none() && native::scan()?.is_empty() {
+            return Err(Error::NoDevice);
+        }
+        let device = native::Device::open(&self.key.id, &self.key.group)?;
+        native::release_at_exit(Milestone::DeviceOpened);
+        Ok((running, device))
     }
 
     fn address(&self) -> Option<Ipv4Addr> {
         self.key.id.parse().ok()
     }
 
-    /// HailoRT gives a missing driver the same status as a busy device, so look before opening.
-    fn check_present(&self) -> Result<()> {
-        match self.address() {
-            address if native::STANDIN && !address.is_some_and(|a| a.is_loopback()) => {
-                Err(Error::StandIn)
-            }
-            None if native::scan()?.is_empty() => Err(Error::NoDevice),
-            _ => Ok(()),
+    fn holders(&self) -> Vec<Holder> {
+        if self.address().is_none() {
+            host::holders()
+        } else if registry::is_open_otherwise(&self.key) {
+            vec![host::this_process()]
+        } else {
+            Vec::new()
         }
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::{Holder, Status};
+use crate::version::Capabilities;
+use crate::{Holder, Status, Version};
 
 /// A sentence to follow the status, for those that people meet.
 pub(super) fn for_status(status: Status) -> &'static str {
@@ -51,14 +52,30 @@ pub(super) fn for_status(status: Status) -> &'static str {
     }
 }
 
-pub(super) fn for_load(status: Status) -> &'static str {
+/// The causes of a failed load. The statuses come from the device, whatever their names say.
+pub(super) fn for_load(status: Status, version: Version) -> &'static str {
     match status {
         Status::InvalidOperation => {
-            ". Possible causes: the HEF was built for another HailoRT release; another program \
-             that shares the device has an LLM or VLM loaded; the HEF needs a LoRA name; or it is \
-             a VLM loaded as an LLM, or the reverse"
+            ". Possible causes: another program that shares the device has an LLM or VLM loaded, \
+             or the HEF was built for another HailoRT release and is too new for this one"
         }
-        Status::InvalidArgument => ". Check the LoRA name, and that the HEF is an LLM or a VLM",
+        Status::Timeout => {
+            ". After about 10 s, this means a wrong LoRA name, or an LLM loaded as a VLM or the \
+             reverse. After about 2 minutes, it means that the HEF is too new for this HailoRT \
+             release, or is on a card or disk that is slower than 20 MB/s"
+        }
+        Status::InvalidArgument | Status::InternalFailure => {
+            ". Check the LoRA name, and that the HEF is of the kind that it is loaded as: an LLM, \
+             a VLM or a speech model"
+        }
+        Status::OutOfHostMemory | Status::ResourceExhausted => {
+            ". The device's own memory is short, or it has too many networks loaded. Stop its \
+             other networks, turn on optimize_memory_on_device, or use a smaller model"
+        }
+        _ if status.is_disconnection() && Capabilities::of(version).disconnects_second_model => {
+            ". On this release, that is how the device refuses a second model: check whether \
+             another program that shares the device has an LLM or VLM loaded"
+        }
         other => for_status(other),
     }
 }
@@ -68,6 +85,17 @@ pub(super) fn for_cap(capped: bool) -> &'static str {
 }
 
 pub(super) fn busy(status: Status, waited: Duration, holders: &[Holder]) -> String {
+    if holders
+        .iter()
+        .any(|holder| holder.pid == std::process::id())
+    {
+        return format!(
+            "the device is busy: this program (pid {}) already has it open with another group or \
+             id, so opening it again gave {status}. Clone the first VDevice, drop it and its \
+             models, or open both in the same way",
+            std::process::id()
+        );
+    }
     let holders = list(holders.iter().map(Holder::to_string), "another program");
     format!(
         "the device is busy: it is in use by {holders}, and opening it still gave {status} after \
@@ -79,11 +107,10 @@ pub(super) fn busy(status: Status, waited: Duration, holders: &[Holder]) -> Stri
 }
 
 pub(super) fn not_found(name: &str, installed: &[String], searched: &[PathBuf]) -> String {
-    let version = crate::native::library_version();
     format!(
-        "no model named {name:?} is installed. Installed: {}. Searched: {}. Download HEFs from \
-         https://dev-public.hailo.ai/v{version}/blob/<Name>.hef into one of those folders, or add \
-         a folder to HAILORT_MODEL_PATH",
+        "no model named {name:?} is installed. Installed: {}. Searched: {}. Download it with \
+         `hailort-genai pull NAME`, save https://dev-public.hailo.ai/v<HailoRT version>/blob/<Name>.hef \
+         into one of those folders, or add a folder to HAILORT_MODEL_PATH",
         list(installed.iter().cloned(), "none"),
         list(
             searched.iter().map(|folder| folder.display().to_string()),

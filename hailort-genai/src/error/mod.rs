@@ -19,7 +19,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// [`recovery`](Self::recovery) says what a program should do about it, and
 /// [`partial_text`](Self::partial_text) gives what a broken reply had said.
-#[derive(Debug, Clone, thiserror::Error)]
+///
+/// `Debug` shows the message too, so a `main` that returns this error prints the remedy.
+#[derive(Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// An option is out of range.
@@ -160,8 +162,8 @@ pub enum Error {
     },
     /// The device already holds a model of this process.
     #[error(
-        "{loaded} is loaded, and a device holds one LLM or VLM at a time. Drop or close it \
-         first, or use a Switcher"
+        "{loaded} is loaded, and a device holds one LLM or VLM at a time, and one speech model. \
+         Drop or close it first, or use a Switcher"
     )]
     #[non_exhaustive]
     ModelAlreadyLoaded {
@@ -171,7 +173,7 @@ pub enum Error {
     /// HailoRT or the device refused a HEF.
     #[error(
         "loading {} with HailoRT {version} failed with {status}{}",
-        path.display(), advice::for_load(*status)
+        path.display(), advice::for_load(*status, *version)
     )]
     #[non_exhaustive]
     Load {
@@ -234,6 +236,10 @@ pub enum Error {
          Restart the program; if that fails, reboot"
     )]
     DeviceStuck,
+
+    /// The process has begun to exit, so nothing can be opened or loaded any more.
+    #[error("the program is exiting, and has released the device")]
+    Exiting,
 
     /// The device failed while it was working on a request.
     #[error("{fault}")]
@@ -387,6 +393,12 @@ impl Error {
             reason: format!("{value:?} is not {rule}"),
         };
         valid.then_some(()).ok_or_else(refuse)
+    }
+}
+
+impl std::fmt::Debug for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Display::fmt(self, f)
     }
 }
 

@@ -48,11 +48,18 @@ impl Error {
             Self::Download { problem, .. } => problem.recovery(),
             Self::Closed { .. } => Recovery::Reload,
             Self::DeviceLost { .. } => Recovery::Reopen,
-            Self::NoDevice | Self::StandIn | Self::DeviceStuck | Self::Cancelled => {
-                Recovery::GiveUp
-            }
+            Self::NoDevice
+            | Self::StandIn
+            | Self::DeviceStuck
+            | Self::Exiting
+            | Self::Cancelled => Recovery::GiveUp,
             Self::Load {
-                status: Status::InvalidOperation,
+                status:
+                    Status::InvalidOperation
+                    | Status::Timeout
+                    | Status::InternalFailure
+                    | Status::OutOfHostMemory
+                    | Status::ResourceExhausted,
                 reload: false,
                 ..
             } => Recovery::FixRequest,

@@ -3,9 +3,9 @@
 use std::marker::PhantomData;
 use std::time::Duration;
 
-use crate::text::prompt::Template;
+use crate::text::{Session, TextOptions};
 use crate::worker::{Settings, Worker};
-use crate::{Canceller, Error, Llm, Result, Switcher, VDevice};
+use crate::{Canceller, Llm, Result, Switcher, VDevice};
 
 /// Options for an [`Llm`], a [`Vlm`](crate::Vlm) or a [`Switcher`], from their `builder()`.
 ///
@@ -25,26 +25,16 @@ use crate::{Canceller, Error, Llm, Result, Switcher, VDevice};
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct ModelBuilder<M> {
-    settings: Settings,
+    pub(super) settings: Settings,
+    pub(super) text: TextOptions,
     builds: PhantomData<M>,
 }
 
 impl<M> ModelBuilder<M> {
     pub(super) fn new() -> Self {
-        let settings = Settings {
-            lora: None,
-            template: None,
-            optimize_memory_on_device: false,
-            queue_limit: 32,
-            load_timeout: Duration::from_secs(300),
-            first_token_timeout: None,
-            token_timeout: Duration::from_secs(30),
-            release_timeout: Duration::from_secs(8),
-            unload_after: None,
-            cancellers: Vec::new(),
-        };
         Self {
-            settings,
+            settings: Settings::default(),
+            text: TextOptions::default(),
             builds: PhantomData,
         }
     }
@@ -52,7 +42,7 @@ impl<M> ModelBuilder<M> {
     /// Tokenizes on the host, which leaves more of the device's memory for other networks. It
     /// needs a libhailort that was built with its tokenizer.
     pub fn optimize_memory_on_device(mut self, optimize: bool) -> Self {
-        self.settings.optimize_memory_on_device = optimize;
+        self.text.optimize_memory_on_device = optimize;
         self
     }
 
@@ -77,7 +67,7 @@ impl<M> ModelBuilder<M> {
     /// The longest wait for a reply's first token. The default is the token timeout, plus 3 s for
     /// each 96 tokens that must be prefilled.
     pub fn first_token_timeout(mut self, limit: Duration) -> Self {
-        self.settings.first_token_timeout = Some(limit);
+        self.text.first_token_timeout = Some(limit);
         self
     }
 
@@ -88,42 +78,28 @@ impl<M> ModelBuilder<M> {
         self
     }
 
-    /// Lets the canceller stop the wait for `load`, with [`Error::Cancelled`]. HailoRT cannot stop
+    /// Lets the canceller stop the wait for `load`, with [`Cancelled`](crate::Error::Cancelled). HailoRT cannot stop
     /// the load itself, which ends in the background. A request has cancellers of its own.
     pub fn canceller(mut self, canceller: &Canceller) -> Self {
         self.settings.cancellers.push(canceller.clone());
         self
     }
 
-    pub(super) fn with_template(mut self, jinja: String) -> Self {
-        self.settings.template = Some(jinja);
+    /// Keeps up to this many saved contexts in host memory, to go back to.
+    pub fn keep_contexts(mut self, count: usize) -> Self {
+        self.text.keep_contexts = count;
         self
     }
 
-    pub(super) fn start(&self, device: &VDevice) -> Result<Worker> {
-        let settings = &self.settings;
-        for (option, limit) in [
-            ("load_timeout", Some(settings.load_timeout)),
-            ("token_timeout", Some(settings.token_timeout)),
-            ("first_token_timeout", settings.first_token_timeout),
-            ("release_timeout", Some(settings.release_timeout)),
-        ] {
-            Error::check_option(
-                limit != Some(Duration::ZERO),
-                option,
-                Duration::ZERO,
-                "above zero",
-            )?;
-        }
-        if let Some(Err(Error::Template { reason })) =
-            settings.template.as_deref().map(Template::compile)
-        {
-            return Err(Error::InvalidOption {
-                option: "template",
-                reason,
-            });
-        }
-        Worker::start(device, settings.clone())
+    /// Whether to give each picture the positions that it would have after a fresh load.
+    pub fn align_pictures(mut self, align: bool) -> Self {
+        self.text.align_pictures = align;
+        self
+    }
+
+    pub(super) fn start(&self, device: &VDevice) -> Result<Worker<Session>> {
+        self.text.check()?;
+        Worker::start(device, self.settings.clone(), self.text.clone())
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::model::Target;
+use crate::text::Session;
 use crate::worker::Worker;
 use crate::{
     Chat, FrameSpec, Generation, ModelBuilder, ModelInfo, ModelKind, Request, Result, Snapshot,
@@ -46,7 +47,7 @@ pub struct Llm(Arc<Loaded>);
 pub struct Vlm(Arc<Loaded>);
 
 struct Loaded {
-    worker: Worker,
+    worker: Worker<Session>,
     target: Target,
     info: ModelInfo,
 }
@@ -184,8 +185,9 @@ macro_rules! loaded_model {
 
         impl ModelBuilder<$Model> {
             /// Renders conversations with this Jinja template, in place of the HEF's own.
-            pub fn template(self, jinja: impl Into<String>) -> Self {
-                self.with_template(jinja.into())
+            pub fn template(mut self, jinja: impl Into<String>) -> Self {
+                self.text.template = Some(jinja.into());
+                self
             }
 
             /// Loads a model by its name in [`VDevice::models`], or by its path.

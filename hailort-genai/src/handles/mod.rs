@@ -2,8 +2,10 @@
 
 mod builder;
 mod loaded;
+mod speech;
 mod switcher;
 
 pub use builder::ModelBuilder;
 pub use loaded::{Llm, Vlm};
+pub use speech::*;
 pub use switcher::Switcher;

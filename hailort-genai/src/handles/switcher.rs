@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crate::model::Target;
+use crate::text::Session;
 use crate::worker::Worker;
 use crate::{
     Chat, Generation, ModelBuilder, ModelInfo, ModelKind, Request, Result, Snapshot, VDevice,
@@ -28,7 +29,7 @@ use crate::{
 /// # Ok::<(), hailort_genai::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Switcher(Arc<Worker>);
+pub struct Switcher(Arc<Worker<Session>>);
 
 impl ModelBuilder<Switcher> {
     /// Makes the switcher. It loads nothing until it is asked to.
@@ -65,13 +66,34 @@ impl Switcher {
 
     /// Switches to a model ahead of its first request, and gives the facts about it.
     pub fn load(&self, model: impl AsRef<Path>) -> Result<ModelInfo> {
-        pollster::block_on(self.0.info(target(model, &Chat::new())))
+        pollster::block_on(self.0.switch(target(model, &Chat::new()), None))
     }
 
     /// [`load`](Self::load), for a task.
     #[cfg(feature = "tokio")]
     pub async fn load_async(&self, model: impl AsRef<Path>) -> Result<ModelInfo> {
-        self.0.info(target(model, &Chat::new())).await
+        self.0.switch(target(model, &Chat::new()), None).await
+    }
+
+    /// The model that is loaded at this moment, if any. It never waits, even during a reply.
+    pub fn loaded(&self) -> Option<ModelInfo> {
+        self.0.loaded()
+    }
+
+    /// Releases the loaded model once the requests that are already queued have run. The switcher
+    /// stays usable, and its next request loads a model again.
+    ///
+    /// # Errors
+    ///
+    /// [`Fault`](crate::Error::Fault) if the device did not confirm the release, or a full queue.
+    pub fn unload(&self) -> Result<()> {
+        pollster::block_on(self.0.unload())
+    }
+
+    /// [`unload`](Self::unload), for a task.
+    #[cfg(feature = "tokio")]
+    pub async fn unload_async(&self) -> Result<()> {
+        self.0.unload().await
     }
 
     /// Switches to a model, and does as [`Llm::count_tokens`](crate::Llm::count_tokens).

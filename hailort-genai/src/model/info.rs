@@ -1,16 +1,16 @@
-//! What a loaded model is, and what it takes.
+//! What a loaded model is.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::{Serialize, Serializer};
+use serde_json::json;
+
 use super::{Identity, ModelKind};
-use crate::{Error, FrameSpec, Request, Result};
+use crate::FrameSpec;
 
-/// Qwen3-VL's frame. That model takes one frame and no video, and says so only by a bare status.
-const ONE_FRAME_ONLY: FrameSpec = FrameSpec::new(512, 288);
-
-/// Facts about a loaded model.
-#[derive(Debug, Clone)]
+/// Facts about a loaded LLM or VLM. In JSON, the time is seconds.
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct ModelInfo {
     /// Hailo's name for it, or else its file's.
@@ -22,39 +22,27 @@ pub struct ModelInfo {
     /// The tokens that a prompt and its reply can take together.
     pub context_capacity: usize,
     /// The frames that it takes, if it is a VLM.
+    #[serde(serialize_with = "frame_size")]
     pub frame_spec: Option<FrameSpec>,
-    /// Whether its template can describe tools to it.
+    /// Whether it can be offered tools.
     pub supports_tools: bool,
+    /// Whether it may reason before it answers.
+    pub supports_thinking: bool,
     /// The Jinja chat template in use. It is empty if the HEF has none.
     pub template: String,
     /// How long it took to load.
+    #[serde(serialize_with = "seconds")]
     pub load_time: Duration,
+    #[serde(skip)]
     pub(crate) identity: Identity,
 }
 
-impl ModelInfo {
-    /// Refuses a request whose pictures or snapshot do not suit this model.
-    pub(crate) fn admit(&self, request: &Request) -> Result<()> {
-        let (name, chat) = (&self.name, &request.chat);
-        request
-            .snapshot
-            .iter()
-            .try_for_each(|snapshot| snapshot.check_model(&self.identity))?;
-        let Some(spec) = self.frame_spec else {
-            let refusal =
-                || Error::unsupported(format!("{name} is an LLM and takes no pictures. Use a VLM"));
-            return (!chat.has_pictures()).then_some(()).ok_or_else(refusal);
-        };
-        let (pictures, videos) = (chat.images().count(), chat.videos().count());
-        if spec == ONE_FRAME_ONLY && (pictures > 1 || videos > 0) {
-            return Err(Error::unsupported(format!(
-                "{name} takes one frame (one picture) and no video, and this conversation has \
-                 {pictures} pictures and {videos} videos. Send one picture at a time, or use \
-                 Qwen2-VL"
-            )));
-        }
-        chat.images()
-            .chain(chat.videos().flatten())
-            .try_for_each(|image| image.check(spec))
-    }
+/// Writes a frame's size as its width and height.
+fn frame_size<S: Serializer>(spec: &Option<FrameSpec>, serializer: S) -> Result<S::Ok, S::Error> {
+    spec.map(|spec| json!({"width": spec.width(), "height": spec.height()}))
+        .serialize(serializer)
+}
+
+fn seconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_f64(time.as_secs_f64())
 }

@@ -7,15 +7,15 @@ mod info;
 mod source;
 mod store;
 
-pub use catalog::PublishedModel;
-pub use download::{DownloadProblem, PullProgress};
+pub use catalog::*;
+pub use download::*;
 pub use info::ModelInfo;
 pub(crate) use source::{Identity, Source, Target};
 pub use store::{InstalledModel, ModelStore};
 
-/// Whether a model reads pictures.
+/// What a model takes as its input. It is serialized as its name in lower case.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ModelKind {
     /// A language model.

@@ -51,7 +51,13 @@ pub(crate) struct Source {
 }
 
 impl Source {
-    pub fn resolve(target: &Target, store: &ModelStore, lora: Option<&str>) -> Result<Self> {
+    /// `known` is the model's kind, if something other than its name has told it.
+    pub fn resolve(
+        target: &Target,
+        known: Option<ModelKind>,
+        store: &ModelStore,
+        lora: Option<&str>,
+    ) -> Result<Self> {
         let (name, path) = locate(&target.model, store)?;
         let hef_hash = hef::inspect(&path).map_err(|problem| problem.at(&path))?;
         let path =
@@ -62,13 +68,16 @@ impl Source {
         }
 
         let published = catalog::lookup(&name);
-        let named = catalog::kind(&name);
+        let named = known.unwrap_or_else(|| catalog::kind(&name));
         let kind = target.kind.unwrap_or(named);
-        if published.is_some() && kind != named {
-            let reason = match named {
-                ModelKind::Llm => "an LLM and takes no pictures. Use a VLM, such as Qwen2-VL",
-                ModelKind::Vlm => "a VLM, and this needs an LLM. Use it with a Vlm or a Switcher",
-                ModelKind::Speech => "a speech model. Use it with a Speech2Text",
+        if kind != named && (published.is_some() || known.is_some()) {
+            let reason = match (named, kind) {
+                (ModelKind::Speech, _) => "a speech model. Use it with a Speech2Text",
+                (_, ModelKind::Speech) => "not a speech model. Use one, such as Whisper-Base",
+                (ModelKind::Llm, _) => "an LLM and takes no pictures. Use a VLM, such as Qwen2-VL",
+                (ModelKind::Vlm, _) => {
+                    "a VLM, and this needs an LLM. Use it with a Vlm or a Switcher"
+                }
             };
             return Err(Error::unsupported(format!("{name} is {reason}")));
         }

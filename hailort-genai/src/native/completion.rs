@@ -5,7 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::{Model, Sampling, check, handle, items, output, sys, text};
-use crate::{Frame, Result, Status};
+use crate::{Result, Status};
 
 /// How a generation stands, as of the last token that was read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub(crate) enum Progress {
     Interrupted,
 }
 
-/// It borrows its model exclusively, so it is freed first and is the model's only generation.
+/// A generation. It borrows its model exclusively, so it is freed first and is the model's only generation.
 pub(crate) struct Completion<'a> {
     remote: Remote<'a>,
     reads_on_one_thread: PhantomData<*mut ()>,
@@ -38,11 +38,11 @@ impl<'a> Completion<'a> {
         model: &'a mut Model,
         sampling: &Sampling,
         text: &str,
-        frames: &[Frame],
-        videos: &[Vec<Frame>],
+        frames: &[&[u8]],
+        videos: &[Vec<&[u8]>],
     ) -> Result<Self> {
-        let spans = |frames: &[Frame]| -> Vec<sys::hgenai_bytes> {
-            frames.iter().map(|frame| frame.as_bytes().into()).collect()
+        let spans = |frames: &[&[u8]]| -> Vec<sys::hgenai_bytes> {
+            frames.iter().map(|frame| (*frame).into()).collect()
         };
         let frames = spans(frames);
         let videos: Vec<_> = videos.iter().map(|video| spans(video)).collect();

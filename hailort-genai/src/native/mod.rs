@@ -6,14 +6,20 @@
 mod completion;
 mod device;
 mod model;
+mod process;
+pub(crate) mod speech;
 
 use hailort_genai_sys as sys;
 
 pub(crate) use completion::{Completion, Progress};
 pub(crate) use device::{Device, scan};
 pub(crate) use model::{Link, Model};
-pub(crate) use sys::{STANDIN, hgenai_alerts as Alerts, hgenai_sampling as Sampling};
+pub(crate) use process::{Milestone, release_at_exit, spawn};
+pub(crate) use sys::{
+    CAN_CUT, STANDIN, UPLOAD_FENCED, hgenai_alerts as Alerts, hgenai_sampling as Sampling,
+};
 
+use crate::version::Capabilities;
 use crate::{Error, Result, Status, Version};
 
 /// Turns the shim's status into a result. `action` completes the sentence "… failed".
@@ -82,13 +88,6 @@ pub(crate) fn library_version() -> Version {
     version(found)
 }
 
-/// Runs `handler` when the process exits, before the destructors of statics that exist by now.
-pub(crate) fn at_exit(handler: extern "C" fn()) {
-    unsafe extern "C" {
-        fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
-    }
-    // SAFETY: this is the C library's signature, and an `extern "C"` function cannot unwind.
-    if unsafe { atexit(handler) } != 0 {
-        tracing::warn!("no exit handler could be set, so exit() will not release the device");
-    }
+pub(crate) fn capabilities() -> Capabilities {
+    Capabilities::of(library_version())
 }

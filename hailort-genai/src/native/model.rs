@@ -4,9 +4,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use super::{Device, Sampling, check, handle, items, output, sys, text};
-use crate::{Error, FrameSpec, Result, Status};
+use crate::{Error, Result, Status};
 
-pub(crate) struct Link(*mut sys::hgenai_link);
+/// The way to close a model's connection from another thread.
+pub(crate) struct Link(pub(super) *mut sys::hgenai_link);
 
 // SAFETY: the handle is tied to no thread.
 unsafe impl Send for Link {}
@@ -38,7 +39,7 @@ impl Drop for Link {
     }
 }
 
-/// It is neither `Send` nor `Sync`: it lives and dies on its worker's thread.
+/// An LLM or a VLM. It is neither `Send` nor `Sync`: it lives and dies on its worker's thread.
 pub(crate) struct Model(pub(super) *mut sys::hgenai_model);
 
 impl Model {
@@ -69,20 +70,23 @@ impl Model {
         })
     }
 
-    /// A VLM's frame, which must be packed 8-bit RGB.
-    pub fn frame_spec(&self) -> Result<FrameSpec> {
+    /// The width and height of a VLM's frame, which must be packed 8-bit RGB.
+    pub fn frame_size(&self) -> Result<(u32, u32)> {
         // SAFETY: the handle is live.
         let ask = |out: &mut _| unsafe { sys::hgenai_model_frame_format(self.0, out) };
         let format: sys::hgenai_frame_format = output("reading the frame's shape", ask)?;
-        let spec = FrameSpec::new(format.width, format.height);
-        if format.channels != 3 || format.size == 0 || format.size as usize != spec.byte_len() {
+        let pixels = u64::from(format.width) * u64::from(format.height);
+        if format.channels != 3
+            || format.size == 0
+            || format.size as u64 != pixels.saturating_mul(3)
+        {
             let reason = format!("the model's frames are not packed 8-bit RGB: {format:?}");
             return Err(Error::unsupported(reason));
         }
-        Ok(spec)
+        Ok((format.width, format.height))
     }
 
-    /// It is empty if the HEF has none.
+    /// The chat template, which is empty if the HEF has none.
     pub fn template(&self) -> Result<String> {
         // SAFETY: the handle is live, and the sink is valid for the call.
         match items("reading the template", |sink| unsafe {
@@ -100,6 +104,13 @@ impl Model {
             .iter()
             .map(|stop| text(stop))
             .collect())
+    }
+
+    /// The text that the device adds to a reply which a cap or an abort has ended.
+    pub fn recovery_sequence(&self) -> Result<String> {
+        // SAFETY: the handle is live, and the sink is valid for the call.
+        let ask = |sink| unsafe { sys::hgenai_model_recovery_sequence(self.0, sink) };
+        Ok(text(&items("reading the recovery sequence", ask)?.concat()))
     }
 
     pub fn count_tokens(&self, text: &str) -> Result<usize> {

@@ -2,8 +2,10 @@
 
 mod chat;
 mod message;
+mod moment;
 mod options;
 mod reply;
+mod snapshot;
 mod tool;
 mod typed;
 
@@ -11,12 +13,15 @@ use std::time::Duration;
 
 pub use chat::Chat;
 pub use message::{Message, Part, Role};
+pub(crate) use moment::Moment;
 pub(crate) use options::Options;
 pub use reply::{Event, Finish, Reply, Usage};
+pub use snapshot::Snapshot;
+pub(crate) use snapshot::SnapshotHeader;
 pub use tool::{Tool, ToolCall};
 pub use typed::ToolChoice;
 
-use crate::{Canceller, Error, Fit, Image, Result, Snapshot};
+use crate::{Canceller, Error, Fit, Image, Result};
 
 /// A whole conversation, and how to answer it.
 ///

@@ -1,12 +1,13 @@
 //! Callbacks at a deadline, on one thread that the process shares.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Condvar, Mutex, Once};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Condvar, Mutex, Once};
 use std::time::{Duration, Instant};
 
 use super::{after, lock, wait_until};
 
-type Action = Arc<Mutex<Option<Box<dyn FnOnce() + Send>>>>;
+type Action = Box<dyn FnOnce() + Send>;
 type Key = (Instant, u64);
 
 struct Clock {
@@ -23,12 +24,9 @@ static CLOCK: Mutex<Clock> = Mutex::new(Clock {
 });
 static CHANGED: Condvar = Condvar::new();
 
-/// Runs an action after a time. Once this is dropped, the action has either finished or will
-/// never start. An action must be brief, and must not drop its own alarm.
-pub(crate) struct Alarm {
-    key: Key,
-    action: Action,
-}
+/// Runs an action after a time, unless this is dropped first. An action must be brief. It runs
+/// under no lock, so one that has just begun may still be running when the drop returns.
+pub(crate) struct Alarm(Key);
 
 impl Alarm {
     pub fn after(limit: Duration, action: impl FnOnce() + Send + 'static) -> Self {
@@ -36,23 +34,22 @@ impl Alarm {
         STARTED
             .call_once(|| super::spawn("hailort-clock", ring).expect("no deadline could be kept"));
 
-        let action: Action = Arc::new(Mutex::new(Some(Box::new(action))));
         let mut clock = lock(&CLOCK);
         clock.serial += 1;
         let key = (after(limit), clock.serial);
-        clock.alarms.insert(key, action.clone());
+        clock.alarms.insert(key, Box::new(action));
         if clock.wakes.is_some_and(|wakes| key.0 < wakes) {
             clock.wakes = None;
             CHANGED.notify_one();
         }
-        Self { key, action }
+        Self(key)
     }
 }
 
 impl Drop for Alarm {
     fn drop(&mut self) {
-        lock(&CLOCK).alarms.remove(&self.key);
-        lock(&self.action).take();
+        // The action is dropped after the lock, since it may own another alarm.
+        let _action = lock(&CLOCK).alarms.remove(&self.0);
     }
 }
 
@@ -69,10 +66,8 @@ fn ring() {
             wait_until(&CHANGED, clock, next, |clock| clock.wakes.is_none()).wakes = None;
         } else if let Some((_, action)) = clock.alarms.pop_first() {
             drop(clock);
-            let mut running = lock(&action);
-            if let Some(action) = running.take() {
-                action();
-            }
+            // An action can run a caller's waker, whose panic must not end every other deadline.
+            let _ = catch_unwind(AssertUnwindSafe(action));
         }
     }
 }
@@ -80,6 +75,21 @@ fn ring() {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_action_may_drop_its_own_alarm_or_panic() {
+        let (sender, rung) = std::sync::mpsc::channel();
+        let holder = std::sync::Arc::new(Mutex::new(None));
+        let (mut held, own) = (lock(&holder), holder.clone());
+        *held = Some(Alarm::after(Duration::ZERO, move || {
+            drop(lock(&own).take());
+            std::panic::resume_unwind(Box::new("a waker's bug"));
+        }));
+        drop(held);
+        let _later = Alarm::after(Duration::from_millis(5), move || sender.send(()).unwrap());
+        rung.recv_timeout(Duration::from_secs(60)).unwrap();
+        assert!(lock(&holder).is_none());
+    }
 
     #[test]
     fn an_earlier_alarm_rings_first_and_a_dropped_one_never() {

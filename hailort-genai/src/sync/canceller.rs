@@ -88,3 +88,35 @@ impl Drop for Subscription {
         let _listener = lock(&self.canceller.0).listeners.remove(&self.id);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+
+    use super::*;
+
+    #[test]
+    fn each_listener_hears_once_unless_it_has_left() {
+        let (canceller, (sender, heard)) = (Canceller::new(), mpsc::channel());
+        let listen = |name| {
+            let sender = sender.clone();
+            canceller.subscribe(move || sender.send(name).unwrap())
+        };
+        let _before = listen("before");
+        drop(listen("left"));
+        assert_eq!(lock(&canceller.0).listeners.len(), 1);
+        canceller.clone().cancel();
+        canceller.cancel();
+        let _after = listen("after");
+        assert_eq!(heard.try_iter().collect::<Vec<_>>(), ["before", "after"]);
+    }
+
+    #[test]
+    fn a_listener_may_use_its_canceller() {
+        let (canceller, (sender, heard)) = (Canceller::new(), mpsc::channel());
+        let clone = canceller.clone();
+        let _listening = canceller.subscribe(move || sender.send(clone.is_cancelled()).unwrap());
+        canceller.cancel();
+        assert_eq!(heard.try_recv(), Ok(true));
+    }
+}

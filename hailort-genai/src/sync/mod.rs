@@ -6,8 +6,11 @@
 mod alarm;
 mod canceller;
 mod promise;
+mod triggers;
 
+use std::cell::Cell;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::task::Waker;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -15,6 +18,7 @@ pub(crate) use alarm::Alarm;
 pub use canceller::Canceller;
 pub(crate) use canceller::Subscription;
 pub(crate) use promise::{Pending, Promise, Ticket};
+pub(crate) use triggers::Triggers;
 
 use crate::{Error, Result};
 
@@ -40,14 +44,30 @@ pub(crate) fn wait_until<'a, T>(
     waited.unwrap_or_else(PoisonError::into_inner).0
 }
 
-/// Whether `Drop` may wait on this thread, which it may not on one of a tokio runtime.
-pub(crate) fn may_block() -> bool {
-    #[cfg(feature = "tokio")]
-    return tokio::runtime::Handle::try_current().is_err();
-    #[cfg(not(feature = "tokio"))]
-    true
+thread_local! {
+    static WAKING: Cell<bool> = const { Cell::new(false) };
 }
 
+/// Wakes a caller. Call it under no lock: a waker may be its future's last owner, and drop it here.
+pub(crate) fn wake(waker: Option<Waker>) {
+    if let Some(waker) = waker {
+        let was_waking = WAKING.replace(true);
+        waker.wake();
+        WAKING.set(was_waking);
+    }
+}
+
+/// Whether `Drop` may wait on this thread. It may not on a thread of a tokio runtime, nor inside a
+/// waker, which may run on the very thread that would be waited for.
+pub(crate) fn may_block() -> bool {
+    #[cfg(feature = "tokio")]
+    if tokio::runtime::Handle::try_current().is_ok() {
+        return false;
+    }
+    !WAKING.get()
+}
+
+/// Starts a thread that makes no call into libhailort. `native::spawn` is for those that do.
 pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<()> {
     let spawned = thread::Builder::new().name(name.into()).spawn(body);
     let reason = |error| format!("cannot start a thread: {error}");

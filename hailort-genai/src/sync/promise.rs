@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use super::{Alarm, Canceller, Subscription, lock};
+use super::{Canceller, Triggers, lock, wake};
 use crate::{Deadline, Error, Result};
 
 /// The worker's view of a caller who is waiting.
@@ -35,7 +35,7 @@ impl<T> Promise<T> {
         state.result = Some(result);
         let waker = state.waker.take();
         drop(state);
-        waker.into_iter().for_each(Waker::wake);
+        wake(waker);
     }
 }
 
@@ -52,8 +52,7 @@ impl<T: Send> Ticket for Promise<T> {
 /// The waiting side. Dropping it tells the giver that nobody is waiting.
 pub(crate) struct Pending<T> {
     promise: Arc<Promise<T>>,
-    deadline: Option<Alarm>,
-    cancels: Vec<Subscription>,
+    triggers: Triggers,
 }
 
 impl<T: Send + 'static> Pending<T> {
@@ -65,8 +64,7 @@ impl<T: Send + 'static> Pending<T> {
         };
         Self {
             promise: Arc::new(Promise(Mutex::new(state))),
-            deadline: None,
-            cancels: Vec::new(),
+            triggers: Triggers::default(),
         }
     }
 
@@ -74,20 +72,17 @@ impl<T: Send + 'static> Pending<T> {
         self.promise.clone()
     }
 
-    pub fn within(mut self, limit: Option<Duration>, deadline: Deadline) -> Self {
+    /// Ends the wait with an error at the limit, or when one of the cancellers is cancelled.
+    pub fn until(
+        mut self,
+        limit: Option<Duration>,
+        deadline: Deadline,
+        cancellers: &[Canceller],
+    ) -> Self {
         let promise = self.promise();
-        self.deadline = limit.map(|limit| {
-            Alarm::after(limit, move || promise.fail(Error::timeout(deadline, limit)))
+        self.triggers = Triggers::new(limit, deadline, cancellers, move |error| {
+            promise.fail(error)
         });
-        self
-    }
-
-    pub fn cancelled_by(mut self, cancellers: &[Canceller]) -> Self {
-        for canceller in cancellers {
-            let promise = self.promise();
-            self.cancels
-                .push(canceller.subscribe(move || promise.fail(Error::Cancelled)));
-        }
         self
     }
 }
@@ -111,8 +106,72 @@ impl<T> Drop for Pending<T> {
     fn drop(&mut self) {
         let mut state = lock(&self.promise.0);
         state.over = true;
-        let unclaimed = state.result.take();
+        let unclaimed = (state.result.take(), state.waker.take());
         drop(state);
         drop(unclaimed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::task::Wake;
+
+    use pollster::block_on;
+
+    use super::*;
+
+    #[test]
+    fn the_first_result_wins() {
+        let pending = Pending::new();
+        let promise = pending.promise();
+        assert!(!promise.is_over());
+        std::thread::spawn(move || {
+            promise.resolve(Ok(1));
+            promise.fail(Error::Cancelled);
+        });
+        assert_eq!(block_on(pending).unwrap(), 1);
+    }
+
+    #[test]
+    fn a_deadline_or_a_cancel_ends_the_wait() {
+        let late = Pending::<()>::new().until(Some(Duration::ZERO), Deadline::Load, &[]);
+        assert!(matches!(
+            block_on(late),
+            Err(Error::Timeout {
+                deadline: Deadline::Load,
+                ..
+            })
+        ));
+        let cancellers = [Canceller::new(), Canceller::new()];
+        let cancelled = Pending::<()>::new().until(None, Deadline::Load, &cancellers);
+        cancellers[1].cancel();
+        assert!(matches!(block_on(cancelled), Err(Error::Cancelled)));
+    }
+
+    #[test]
+    fn a_result_that_nobody_waits_for_is_dropped() {
+        let (value, pending) = (Arc::new(()), Pending::new());
+        let promise = pending.promise();
+        promise.resolve(Ok(value.clone()));
+        drop(pending);
+        promise.resolve(Ok(value.clone()));
+        assert!(promise.is_over() && Arc::strong_count(&value) == 1);
+    }
+
+    #[test]
+    fn a_waker_that_is_its_futures_last_owner_stops_no_other_deadline() {
+        struct Task(Mutex<Pending<()>>);
+        impl Wake for Task {
+            fn wake(self: Arc<Self>) {}
+        }
+        let timed = |ms| {
+            Pending::<()>::new().until(Some(Duration::from_millis(ms)), Deadline::Request, &[])
+        };
+        let task = Arc::new(Task(Mutex::new(timed(50))));
+        let (weak, waker) = (Arc::downgrade(&task), Waker::from(task.clone()));
+        let _ = Pin::new(&mut *lock(&task.0)).poll(&mut Context::from_waker(&waker));
+        drop((task, waker));
+        assert!(block_on(timed(60)).is_err());
+        assert_eq!(weak.strong_count(), 0);
     }
 }

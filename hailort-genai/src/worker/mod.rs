@@ -1,174 +1,175 @@
 //! The thread that owns a model's native handles.
 //!
 //! Native calls can block for ever. With all of them on one thread, every call and every `Drop`
-//! can have a deadline, and the order of release is fixed in one place.
+//! can have a deadline, and the order of release is fixed in one place. What the model does is the
+//! business of its [`Engine`].
 
-mod budget;
-mod decode;
-mod generate;
+mod engine;
+mod monitor;
 mod queue;
 mod runner;
-mod session;
 mod watchdog;
 
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use queue::Job;
-pub(crate) use queue::{Queue, close_all};
-use runner::Runner;
-use session::Session;
+pub(crate) use engine::Engine;
+pub(crate) use monitor::Monitor;
+pub(crate) use queue::Lifecycle;
+use queue::{Job, Queue};
+use runner::{Runner, Task};
+pub(crate) use watchdog::stalled;
 
-use crate::generation::Outbox;
 use crate::model::Target;
-use crate::sync::{Pending, spawn};
-use crate::{
-    Canceller, Chat, Deadline, Error, Generation, ModelInfo, Request, Result, Snapshot, VDevice,
-};
+use crate::shutdown::{self, Stage};
+use crate::sync::{Pending, Ticket, lock};
+use crate::{Canceller, Deadline, Error, Result, VDevice, limits, native};
 
-/// What [`ModelBuilder`](crate::ModelBuilder) sets.
+/// The builder's options that every kind of model has.
 #[derive(Debug, Clone)]
 pub(crate) struct Settings {
     pub lora: Option<String>,
-    pub template: Option<String>,
-    pub optimize_memory_on_device: bool,
     pub queue_limit: usize,
     pub load_timeout: Duration,
-    pub first_token_timeout: Option<Duration>,
     pub token_timeout: Duration,
     pub release_timeout: Duration,
     pub unload_after: Option<Duration>,
     pub cancellers: Vec<Canceller>,
 }
 
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            lora: None,
+            queue_limit: 32,
+            load_timeout: Duration::from_secs(300),
+            token_timeout: Duration::from_secs(30),
+            release_timeout: limits::RELEASE,
+            unload_after: None,
+            cancellers: Vec::new(),
+        }
+    }
+}
+
 /// The callers' end of a worker. Once it is dropped, the worker ends with its last job.
-pub(crate) struct Worker {
-    queue: Arc<Queue>,
-    load_timeout: Duration,
+pub(crate) struct Worker<E: Engine> {
+    queue: Arc<Queue<Task<E>>>,
+    loaded: Arc<Mutex<Option<E::Info>>>,
+    /// The deadline of a first load, the search for its file included.
+    load_limit: Option<Duration>,
     cancellers: Vec<Canceller>,
 }
 
-impl Worker {
-    pub fn start(device: &VDevice, settings: Settings) -> Result<Self> {
-        let queue = Queue::new(&settings);
+impl<E: Engine> Worker<E> {
+    pub fn start(device: &VDevice, settings: Settings, options: E::Options) -> Result<Self> {
+        for (option, limit) in [
+            ("load_timeout", settings.load_timeout),
+            ("token_timeout", settings.token_timeout),
+            ("release_timeout", settings.release_timeout),
+        ] {
+            Error::check_option(!limit.is_zero(), option, limit, "above zero")?;
+        }
+        let queue = Arc::new(Queue::new(settings.queue_limit, settings.release_timeout));
+        shutdown::register(Stage::Model, Arc::<Queue<Task<E>>>::downgrade(&queue))?;
         let worker = Self {
             queue: queue.clone(),
-            load_timeout: settings.load_timeout,
+            loaded: Arc::default(),
+            // A finder may have to download the model, and HailoRT's load has a deadline of its own.
+            load_limit: device.finder.is_none().then_some(settings.load_timeout),
             cancellers: settings.cancellers.clone(),
         };
-        let device = device.clone();
-        spawn("hailort-model", move || {
-            Runner::new(device, settings, queue).run()
+        let (device, loaded) = (device.clone(), worker.loaded.clone());
+        native::spawn("hailort-model", move || {
+            Runner::<E>::new(device, settings, options, queue, loaded).run();
         })
         .inspect_err(|_| worker.queue.finish(Ok(())))?;
         Ok(worker)
     }
 
-    pub fn generate(&self, target: Target, request: Request) -> Result<Generation> {
-        let outbox = Arc::new(Outbox::default());
-        let generation = Generation::new(outbox.clone(), self.queue.clone(), &request.options);
-        let (ticket, queued) = (outbox.clone(), Instant::now());
-        let work = Box::new(move |session: &mut Session, load_time| {
-            session.generate(&request, &outbox, queued, load_time)
-        });
-        self.queue.push(Job {
-            target,
-            ticket,
-            work,
+    /// Queues work for a model, which is loaded first if it has to be. The work is given the time
+    /// that this load took. If the load or the work fails, the ticket gets the error.
+    pub fn submit(
+        &self,
+        target: Target,
+        ticket: Arc<dyn Ticket>,
+        work: impl FnOnce(&mut E, Duration) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        let work = Box::new(work);
+        let task = Task::Run { target, work };
+        self.queue.push(Job { ticket, task })
+    }
+
+    /// Runs work that has one result, and waits for it under the deadline and cancellers of
+    /// `pending`. The work is given its own ticket, to see whether the caller has left.
+    pub async fn call<T: Send + 'static>(
+        &self,
+        target: Target,
+        pending: Pending<T>,
+        work: impl FnOnce(&mut E, &dyn Ticket) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let promise = pending.promise();
+        self.submit(target, pending.promise(), move |engine, _| {
+            promise.resolve(Ok(work(engine, &*promise)?));
+            Ok(())
         })?;
-        Ok(generation)
+        pending.await
     }
 
     /// The first load of a worker that has one model.
-    pub async fn load(&self, target: Target) -> Result<ModelInfo> {
-        let pending = Pending::new().within(Some(self.load_timeout), Deadline::Load);
-        let loaded = self.call(target, pending.cancelled_by(&self.cancellers), |session| {
-            Ok(session.info.clone())
-        });
-        // If the caller leaves, the load must run its course, but nobody should wait for that.
-        self.queue.set_unattended(true);
-        let loaded = loaded.await;
-        self.queue.set_unattended(matches!(
-            loaded,
-            Err(Error::Cancelled | Error::Timeout { .. })
-        ));
+    pub async fn load(&self, target: Target) -> Result<E::Info> {
+        /// If the caller leaves, the load must run its course, but nobody should wait for that.
+        struct DetachOnDrop<'a, T>(Option<&'a Queue<T>>);
+        impl<T> Drop for DetachOnDrop<'_, T> {
+            fn drop(&mut self) {
+                if let Some(queue) = self.0 {
+                    queue.detach();
+                }
+            }
+        }
+
+        let mut guard = DetachOnDrop(Some(&*self.queue));
+        let loaded = self.switch(target, self.load_limit).await;
+        if !matches!(loaded, Err(Error::Cancelled | Error::Timeout { .. })) {
+            guard.0 = None;
+        }
         loaded
     }
 
-    pub async fn info(&self, target: Target) -> Result<ModelInfo> {
-        self.call(
-            target,
-            Pending::new().cancelled_by(&self.cancellers),
-            |session| Ok(session.info.clone()),
-        )
-        .await
+    /// Has a model loaded, in its turn among the jobs, and gives the facts about it.
+    pub async fn switch(&self, target: Target, limit: Option<Duration>) -> Result<E::Info> {
+        let pending = Pending::new().until(limit, Deadline::Load, &self.cancellers);
+        self.call(target, pending, |engine, _| Ok(engine.info().clone()))
+            .await
     }
 
-    pub async fn count_tokens(&self, target: Target, request: Request) -> Result<usize> {
-        self.ask(target, request, |session, request| {
-            session.count_tokens(&request)
-        })
-        .await
+    /// The model that is loaded at this moment.
+    pub fn loaded(&self) -> Option<E::Info> {
+        lock(&self.loaded).clone()
     }
 
-    pub async fn snapshot(&self, target: Target, request: Request) -> Result<Snapshot> {
-        self.ask(target, request, |session, request| {
-            session.snapshot(request)
-        })
-        .await
-    }
-
-    /// Trims the chat, and gives how many messages that removed.
-    pub async fn trim(&self, target: Target, chat: &mut Chat, budget: usize) -> Result<usize> {
-        let request = Request::from(&*chat).checked()?;
-        let trimmed = self
-            .ask(target, request, move |session, request| {
-                session.trim(&request.chat, budget)
-            })
-            .await?;
-        Ok(std::mem::replace(chat, trimmed).messages.len() - chat.messages.len())
+    /// Releases the model in its turn among the jobs. The worker goes on.
+    pub async fn unload(&self) -> Result<()> {
+        let pending = Pending::new();
+        self.queue.push(Job {
+            ticket: pending.promise(),
+            task: Task::Unload(pending.promise()),
+        })?;
+        pending.await
     }
 
     pub async fn close(&self) -> Result<()> {
         self.queue.close().await
     }
 
-    /// Runs a job under the request's deadline and canceller.
-    async fn ask<T: Send + 'static>(
-        &self,
-        target: Target,
-        request: Request,
-        work: impl FnOnce(&mut Session, Request) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let pending = Pending::new()
-            .within(request.options.timeout, Deadline::Request)
-            .cancelled_by(&request.options.cancellers);
-        self.call(target, pending, |session| work(session, request))
-            .await
-    }
-
-    async fn call<T: Send + 'static>(
-        &self,
-        target: Target,
-        pending: Pending<T>,
-        work: impl FnOnce(&mut Session) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let promise = pending.promise();
-        let work = Box::new(move |session: &mut Session, _| {
-            work(session).map(|value| promise.resolve(Ok(value)))
-        });
-        self.queue.push(Job {
-            target,
-            ticket: pending.promise(),
-            work,
-        })?;
-        pending.await
+    /// For whatever outlives the handles and keeps the model loaded, such as a running reply.
+    pub fn lifecycle(&self) -> Arc<dyn Lifecycle> {
+        self.queue.clone()
     }
 }
 
-impl Drop for Worker {
+impl<E: Engine> Drop for Worker<E> {
     fn drop(&mut self) {
-        self.queue.abandon();
-        self.queue.see_out();
+        self.queue.drain();
+        self.queue.wait_if_unused();
     }
 }

@@ -1,179 +1,256 @@
 //! The worker's loop: have the right model loaded, run the job, release in order.
 
-use std::collections::HashSet;
+use std::any::Any;
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::queue::{Job, Next};
-use super::{Queue, Session, Settings};
+use super::queue::{Job, Next, Queue};
+use super::{Engine, Lifecycle, Monitor, Settings, stalled};
 use crate::device::Lease;
 use crate::model::{Source, Target};
-use crate::sync::Ticket;
-use crate::{Error, Result, VDevice};
+use crate::sync::{Promise, Ticket, lock};
+use crate::{Error, Fault, Result, VDevice, native};
 
-pub(super) struct Runner {
-    session: Option<Session>,
-    /// It is kept through a reload or a switch, so that no other load slips in between.
-    lease: Option<Lease>,
-    device: VDevice,
-    /// The name or path by which the session's model was last asked for.
-    asked_as: PathBuf,
-    /// The last model ended badly, so the device is checked before the next load.
-    suspect: bool,
-    /// The hashes of the HEFs that have loaded.
-    proven: HashSet<u64>,
-    settings: Settings,
-    queue: Arc<Queue>,
+/// Work for a loaded model. Its second argument is the time that was spent on loading for it.
+type Work<E> = Box<dyn FnOnce(&mut E, Duration) -> Result<()> + Send>;
+
+pub(super) enum Task<E> {
+    Run { target: Target, work: Work<E> },
+    Unload(Arc<Promise<()>>),
 }
 
-impl Runner {
-    pub fn new(device: VDevice, settings: Settings, queue: Arc<Queue>) -> Self {
+struct Loaded<E> {
+    engine: E,
+    source: Source,
+    /// The name or path by which it was last asked for.
+    asked_as: PathBuf,
+}
+
+impl<E: Engine> Loaded<E> {
+    /// Whether this is known to be the target, with no look at the file, which may be gone by now.
+    fn is(&self, target: &Target) -> bool {
+        (target.model == self.asked_as || target.model == self.source.path)
+            && target.kind.is_none_or(|kind| kind == self.source.kind)
+    }
+}
+
+pub(super) struct Runner<E: Engine> {
+    loaded: Option<Loaded<E>>,
+    /// The lease is kept through a reload or a switch, so that no other load slips in between.
+    lease: Option<Lease>,
+    device: VDevice,
+    /// Whether the last model ended badly, so that the device is checked before the next load.
+    suspect: bool,
+    /// The hash of each HEF that has loaded, with the LoRA name that it took.
+    proven: HashMap<u64, String>,
+    /// The outcome of a release that had to interrupt the last job.
+    interrupted: Option<Error>,
+    settings: Settings,
+    options: E::Options,
+    queue: Arc<Queue<Task<E>>>,
+    /// The facts about the loaded model, for callers to read at any time.
+    published: Arc<Mutex<Option<E::Info>>>,
+}
+
+impl<E: Engine> Runner<E> {
+    pub fn new(
+        device: VDevice,
+        settings: Settings,
+        options: E::Options,
+        queue: Arc<Queue<Task<E>>>,
+        published: Arc<Mutex<Option<E::Info>>>,
+    ) -> Self {
         Self {
-            session: None,
+            loaded: None,
             lease: None,
             device,
-            asked_as: PathBuf::new(),
             suspect: false,
-            proven: HashSet::new(),
+            proven: HashMap::new(),
+            interrupted: None,
             settings,
+            options,
             queue,
+            published,
         }
     }
 
     pub fn run(mut self) {
         loop {
-            match self
-                .queue
-                .next(self.settings.unload_after.filter(|_| self.lease.is_some()))
-            {
-                Next::Job(job) => self.serve(job),
-                Next::Idle => {
-                    self.discard();
-                    self.lease = None;
-                }
+            let idle_after = self.settings.unload_after.filter(|_| self.lease.is_some());
+            match self.queue.next(idle_after) {
+                Next::Job(Job { ticket, task }) => match task {
+                    Task::Run { target, work } => self.serve(&target, &*ticket, work),
+                    Task::Unload(promise) if promise.is_over() => {}
+                    Task::Unload(promise) => promise.resolve(self.unload()),
+                },
+                Next::Idle => _ = self.unload(),
                 Next::Stop => break,
             }
         }
-        let outcome = self.release();
+        let outcome = match self.interrupted.take() {
+            Some(error) => Err(error),
+            None => self.release(),
+        };
         let queue = self.queue.clone();
         // If this holds the device's last handle, the device closes here, after its model.
         drop(self);
         queue.finish(outcome);
     }
 
-    fn serve(
-        &mut self,
-        Job {
-            target,
-            ticket,
-            work,
-        }: Job,
-    ) {
-        let taken = Instant::now();
+    fn serve(&mut self, target: &Target, ticket: &dyn Ticket, work: Work<E>) {
         let attempt = catch_unwind(AssertUnwindSafe(|| {
-            match self.prepare(&target, &*ticket)? {
-                Some(session) if !ticket.is_over() => {
-                    let is_new = session.loaded_at > taken;
-                    work(
-                        session,
-                        if is_new {
-                            taken.elapsed()
-                        } else {
-                            Duration::ZERO
-                        },
-                    )
-                }
+            let load_time = self.prepare(target, ticket)?;
+            match &mut self.loaded {
+                Some(loaded) if !ticket.is_over() => work(&mut loaded.engine, load_time),
                 _ => Ok(()),
             }
         }));
         let panicked = attempt.is_err();
-        let outcome = attempt.unwrap_or_else(|panic| {
-            let text = panic.downcast_ref::<String>().map(String::as_str);
-            let text = text
-                .or(panic.downcast_ref::<&str>().copied())
-                .unwrap_or_default();
-            Err(Error::Internal {
-                reason: format!("the model's thread panicked: {text}"),
-            })
-        });
-        if let Err(error) = outcome {
+        if let Err(error) = attempt.unwrap_or_else(|panic| Err(panic_error(&*panic))) {
+            let is_stall = matches!(
+                error,
+                Error::Fault {
+                    fault: Fault::Stalled { .. },
+                    ..
+                }
+            );
+            if is_stall && self.queue.is_ending() {
+                self.interrupted = Some(stalled(self.settings.release_timeout));
+            }
             ticket.fail(error);
         }
-        if panicked || self.session.as_ref().is_some_and(Session::is_broken) {
+        self.release_if_broken(panicked);
+    }
+
+    fn release_if_broken(&mut self, panicked: bool) {
+        let Some(loaded) = &self.loaded else { return };
+        if panicked || loaded.engine.monitor().is_broken() {
+            let model = &loaded.source.identity.name;
+            tracing::warn!(
+                model,
+                "the model is released after a fault, and reloaded when it is next used"
+            );
             self.suspect = true;
-            self.discard();
+            let _ = self.release();
         }
     }
 
-    /// Has the target loaded, unless the caller leaves first.
-    fn prepare(&mut self, target: &Target, ticket: &dyn Ticket) -> Result<Option<&mut Session>> {
-        let ready = self.session.as_ref().is_some_and(|session| {
-            !session.is_broken()
-                && self.asked_as == target.model
-                && target.kind.is_none_or(|kind| kind == session.info.kind)
-        });
-        if ready || ticket.is_over() {
-            return Ok(self.session.as_mut());
+    /// Has the target loaded, unless the caller leaves first, and gives the time that a load took.
+    fn prepare(&mut self, target: &Target, ticket: &dyn Ticket) -> Result<Duration> {
+        let started = Instant::now();
+        if ticket.is_over() {
+            return Ok(Duration::ZERO);
+        }
+        self.release_if_broken(false);
+        if self.loaded.as_ref().is_some_and(|loaded| loaded.is(target)) {
+            return Ok(Duration::ZERO);
         }
         // A bad name or file is found out before it costs the loaded model.
-        let source = Source::resolve(target, self.device.models(), self.settings.lora.as_deref())?;
-        self.asked_as.clone_from(&target.model);
-        if self
-            .session
-            .as_ref()
-            .is_some_and(|session| !session.is_broken() && session.is_of(&source))
-        {
-            return Ok(self.session.as_mut());
+        let source = self.device.resolve(target, self.settings.lora.as_deref())?;
+        if let Some(loaded) = &mut self.loaded {
+            if (loaded.source.kind, &loaded.source.path) == (source.kind, &source.path) {
+                loaded.asked_as.clone_from(&target.model);
+                return Ok(Duration::ZERO);
+            }
         }
-        self.discard();
+        let _ = self.release();
 
-        let (claim, name) = (&self.device.claim, &source.identity.name);
-        let kept = match self.lease.take() {
+        let name = &source.identity.name;
+        let lease = match self.lease.take() {
             Some(lease) => lease,
-            None => Lease::take(
-                claim,
-                name,
-                self.queue.clone(),
-                ticket,
-                self.settings.load_timeout,
-            )?,
+            None => {
+                let slot = self.device.claim.slots.of(source.kind);
+                slot.take(name, self.queue.clone(), ticket, self.settings.load_timeout)?
+            }
         };
-        kept.rename(name);
+        lease.rename(name);
         if self.suspect {
-            claim.check()?;
+            self.device.claim.check()?;
         }
         if !ticket.is_over() {
-            (self.session, self.lease) = (Some(self.load(source)?), Some(kept));
+            let (engine, source) = self.load(source, ticket)?;
+            *lock(&self.published) = Some(engine.info().clone());
+            self.loaded = Some(Loaded {
+                engine,
+                source,
+                asked_as: target.model.clone(),
+            });
+            self.lease = Some(lease);
         }
-        Ok(self.session.as_mut())
+        Ok(started.elapsed())
     }
 
-    fn load(&mut self, source: Source) -> Result<Session> {
+    /// Loads a HEF. Releases differ in whether the function-calling HEF wants a LoRA name, so a
+    /// name that the caller did not choose is tried both ways.
+    fn load(&mut self, mut source: Source, ticket: &dyn Ticket) -> Result<(E, Source)> {
         let hash = source.identity.hef_hash;
-        let mut loaded = Session::load(&self.device.claim, source, &self.settings, &self.queue);
+        let mut other_lora = None;
+        if let Some(lora) = self.proven.get(&hash) {
+            source.identity.lora.clone_from(lora);
+        } else if self.settings.lora.is_none() && !source.identity.lora.is_empty() {
+            other_lora = Some(if native::capabilities().function_calling_needs_no_lora {
+                std::mem::take(&mut source.identity.lora)
+            } else {
+                String::new()
+            });
+        }
+
+        let mut loaded = self.load_once(&source);
+        if let (Err(Error::Load { status, .. }), Some(lora)) = (&loaded, other_lora) {
+            if status.may_mean_wrong_lora() && !ticket.is_over() {
+                source.identity.lora = lora;
+                loaded = self.load_once(&source);
+            }
+        }
         self.suspect = loaded.is_err();
         match &mut loaded {
-            Ok(_) => _ = self.proven.insert(hash),
+            Ok(_) => _ = self.proven.insert(hash, source.identity.lora.clone()),
             Err(Error::Load { status, .. }) if status.is_disconnection() => {
                 self.device.claim.check()?
             }
-            Err(Error::Load { reload, .. }) => *reload = self.proven.contains(&hash),
+            Err(Error::Load { reload, .. }) => *reload = self.proven.contains_key(&hash),
             Err(_) => {}
         }
-        loaded
+        Ok((loaded?, source))
+    }
+
+    fn load_once(&self, source: &Source) -> Result<E> {
+        let monitor = Monitor::new(
+            self.device.claim.native()?,
+            self.queue.clone(),
+            &self.settings,
+        )?;
+        E::load(source, monitor, &self.settings, &self.options)
+    }
+
+    /// Releases the model, and leaves the device's slot to others.
+    fn unload(&mut self) -> Result<()> {
+        let outcome = self.release();
+        self.lease = None;
+        outcome
     }
 
     fn release(&mut self) -> Result<()> {
-        self.session.take().map_or(Ok(()), Session::release)
-    }
-
-    /// Releases the model when nobody is there to hear how it went.
-    fn discard(&mut self) {
-        if let Err(error) = self.release() {
+        let Some(loaded) = self.loaded.take() else {
+            return Ok(());
+        };
+        *lock(&self.published) = None;
+        loaded.engine.release().inspect_err(|error| {
             tracing::warn!(%error, "the model was not released cleanly");
             self.suspect = true;
-        }
+        })
+    }
+}
+
+fn panic_error(panic: &(dyn Any + Send)) -> Error {
+    let text = match panic.downcast_ref::<String>() {
+        Some(text) => text,
+        None => panic.downcast_ref::<&str>().copied().unwrap_or_default(),
+    };
+    Error::Internal {
+        reason: format!("the model's thread panicked: {text}"),
     }
 }

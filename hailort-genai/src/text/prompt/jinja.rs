@@ -2,23 +2,16 @@
 
 use std::fmt::Write;
 
-use chrono::{DateTime, Local};
+use chrono::DateTime;
 use minijinja::value::Kwargs;
 use minijinja::{Environment, Error, ErrorKind, Value};
-use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
+
+use crate::request::Moment;
 
 pub(super) const NAME: &str = "chat";
 
-/// What the local clock showed, as seconds since 1970.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Moment(pub i64);
-
 impl Moment {
-    pub fn now() -> Self {
-        Self(Local::now().naive_local().and_utc().timestamp())
-    }
-
     /// The template's `strftime_now`.
     pub(super) fn formatter(self) -> Value {
         Value::from_function(move |format: &str| {

@@ -7,8 +7,8 @@ mod ledger;
 mod template;
 mod trim;
 
+pub(crate) use crate::request::Moment;
 pub(crate) use dialect::Dialect;
-pub(crate) use jinja::Moment;
 pub(crate) use ledger::{Held, Ledger};
 pub(crate) use template::Template;
 pub(crate) use trim::Trimming;

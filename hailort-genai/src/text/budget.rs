@@ -84,7 +84,7 @@ impl Session {
             return Ok(estimate.max(self.info.context_capacity));
         }
         let placeholders = chat.images().count() + chat.videos().count();
-        let tokens = self.health.call(|| self.model.count_tokens(text))?;
+        let tokens = self.monitor.call(|| self.model.count_tokens(text))?;
         Ok(tokens.saturating_sub(placeholders) + frame_units(chat) * self.frame_cost.tokens)
     }
 

@@ -10,8 +10,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::Moment;
 use crate::model::Identity;
-use crate::text::prompt::Moment;
 use crate::{Chat, Error, FileProblem, Message, Request, Result, storage};
 
 const MAGIC: &[u8; 8] = b"HGENSNAP";
@@ -38,13 +38,13 @@ const CHECKSUM_LEN: usize = 4;
 /// ```
 #[derive(Clone)]
 pub struct Snapshot {
-    pub(crate) header: Arc<Header>,
+    pub(crate) header: Arc<SnapshotHeader>,
     pub(crate) context: Arc<Vec<u8>>,
     path: Option<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Header {
+pub(crate) struct SnapshotHeader {
     pub model: Identity,
     pub chat: Chat,
     /// What the device holds, which ends with a control token.
@@ -55,7 +55,7 @@ pub(crate) struct Header {
 }
 
 impl Snapshot {
-    pub(crate) fn new(header: Header, context: Vec<u8>) -> Self {
+    pub(crate) fn new(header: SnapshotHeader, context: Vec<u8>) -> Self {
         Self {
             header: header.into(),
             context: context.into(),

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use super::Session;
 use super::budget::frame_units;
 use super::decode::{Decoder, Limits, Transcript};
-use crate::generation::Outbox;
+use super::outbox::Outbox;
 use crate::native::{Completion, Progress};
-use crate::snapshot::Header;
+use crate::request::SnapshotHeader;
 use crate::sync::Ticket;
 use crate::text::prompt::{Held, Ledger, Moment, THINK};
 use crate::text::reply::Pipeline;
@@ -39,7 +39,12 @@ impl Session {
         let began = Instant::now();
         let prompt = self.compose(request)?;
         let plan = self.plan(request, &prompt)?;
-        let (frames, videos) = self.prepare_frames(request)?;
+        let (frames, videos) = self.prepare_frames(request, outbox)?;
+        let frames: Vec<_> = frames.iter().map(Frame::as_bytes).collect();
+        let videos: Vec<_> = videos
+            .iter()
+            .map(|video| video.iter().map(Frame::as_bytes).collect())
+            .collect();
         if outbox.is_over() {
             return Ok(());
         }
@@ -69,11 +74,11 @@ impl Session {
             release: self.settings.release_timeout,
         };
         let completion = self
-            .health
-            .call_within(limits.first_token.max(self.health.call_limit), || {
+            .monitor
+            .call_within(limits.first_token.max(self.monitor.call_limit), || {
                 Completion::start(&mut self.model, &sampling, sent, &frames, &videos)
             })?;
-        let Some(transcript) = Decoder::new(&self.health, outbox, limits).run(completion)? else {
+        let Some(transcript) = Decoder::new(&self.monitor, outbox, limits).run(completion)? else {
             return Err(self.diagnose());
         };
         self.failures = 0;
@@ -104,7 +109,7 @@ impl Session {
         let Plan { tokens, .. } = self.rewind(plan, &text, &request.chat)?;
 
         let sampling = request.options.sampling(&self.defaults, 0);
-        self.health
+        self.monitor
             .call_within(self.first_token_limit(tokens), || {
                 let completion = Completion::start(&mut self.model, &sampling, &text, &[], &[])?;
                 (completion.progress() != Progress::Generating)
@@ -112,9 +117,9 @@ impl Session {
                     .ok_or(Fault::Device.into())
             })?;
         let context = self
-            .health
+            .monitor
             .call_within(self.settings.load_timeout, || self.model.save())?;
-        if self.health.has_crc_error() {
+        if self.monitor.has_crc_error() {
             return Err(Fault::Crc.into());
         }
         self.ledger = Ledger::Holds {
@@ -123,7 +128,7 @@ impl Session {
         };
         let model = self.info.identity.clone();
         Ok(Snapshot::new(
-            Header {
+            SnapshotHeader {
                 model,
                 chat: request.chat,
                 text,
@@ -143,7 +148,7 @@ impl Session {
                 Some((Some(snapshot), held))
             }));
             if let Some(held) = self.ledger.start_of(prompt) {
-                if self.health.call(|| self.model.usage())? == held.tokens {
+                if self.monitor.call(|| self.model.usage())? == held.tokens {
                     starts.push((None, held));
                 }
             }
@@ -193,7 +198,7 @@ impl Session {
             Ledger::Empty
         );
         if let Some(snapshot) = plan.restore {
-            let restored = self.health.call_within(self.settings.load_timeout, || {
+            let restored = self.monitor.call_within(self.settings.load_timeout, || {
                 let refused = self.model.restore(&snapshot.context).is_err();
                 Ok(self.model.usage()? == snapshot.tokens() && !refused)
             })?;
@@ -205,16 +210,21 @@ impl Session {
                 return self.rewind(self.replay(prompt, chat)?, prompt, chat);
             }
         } else if plan.held.len == 0 && !was_empty {
-            self.health.call(|| self.model.clear())?;
+            self.monitor.call(|| self.model.clear())?;
         }
         Ok(plan)
     }
 
-    fn prepare_frames(&self, request: &Request) -> Result<(Vec<Frame>, Vec<Vec<Frame>>)> {
+    fn prepare_frames(
+        &self,
+        request: &Request,
+        ticket: &dyn Ticket,
+    ) -> Result<(Vec<Frame>, Vec<Vec<Frame>>)> {
         let Some(spec) = self.info.frame_spec else {
             return Ok(Default::default());
         };
-        let prepare = |image: &Image| image.to_frame(spec, request.options.fit);
+        let prepare =
+            |image: &Image| image.to_frame_unless(spec, request.options.fit, &|| ticket.is_over());
         let videos = request
             .chat
             .videos()
@@ -228,18 +238,18 @@ impl Session {
     fn first_token_limit(&self, tokens: usize) -> Duration {
         let prefill = TIME_PER_CHUNK * tokens.div_ceil(PREFILL_CHUNK) as u32;
         let default = self.settings.token_timeout.saturating_add(prefill);
-        self.settings.first_token_timeout.unwrap_or(default)
+        self.options.first_token_timeout.unwrap_or(default)
     }
 
     /// Finds out why a generation broke off, since libhailort does not say.
     fn diagnose(&mut self) -> Error {
-        if let Err(error) = self.health.call(|| self.model.usage()) {
+        if let Err(error) = self.monitor.call(|| self.model.usage()) {
             return error;
         }
         self.failures += 1;
         // A VLM may be left with frames queued, which no clear removes.
-        if self.info.kind == ModelKind::Vlm || self.failures > 1 || self.health.has_crc_error() {
-            return self.health.failed(Fault::Device.into());
+        if self.info.kind == ModelKind::Vlm || self.failures > 1 || self.monitor.has_crc_error() {
+            return self.monitor.fail(Fault::Device.into());
         }
         Fault::Device.into()
     }
@@ -254,7 +264,7 @@ impl Session {
         let units = frame_units(chat);
         if units > 0 && !self.frame_cost.measured {
             let besides = estimate - units * self.frame_cost.tokens + transcript.reads;
-            let counted = self.health.call(|| self.model.usage())?;
+            let counted = self.monitor.call(|| self.model.usage())?;
             if counted > besides {
                 self.frame_cost.tokens = (counted - besides).div_ceil(units);
                 self.frame_cost.measured = true;

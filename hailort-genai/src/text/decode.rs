@@ -7,12 +7,11 @@
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use super::session::Monitor;
-use super::watchdog::stalled;
-use crate::generation::Outbox;
+use super::outbox::Outbox;
 use crate::native::{Completion, Progress};
 use crate::sync::{Ticket, after};
-use crate::{Fault, Finish, Result};
+use crate::worker::{Monitor, stalled};
+use crate::{Fault, Finish, Result, limits};
 
 /// How long one read waits, and so how soon a cancel or a CRC error is acted on.
 const POLL: Duration = Duration::from_millis(10);
@@ -22,8 +21,6 @@ const PROBE_EVERY: Duration = Duration::from_millis(200);
 /// A probe waits behind any read that is under way. So if this many return with no token between
 /// them, libhailort has stopped reading, which after an error it does without a word.
 const PROBES_TO_BE_SURE: u32 = 4;
-/// How long a device that is decoding, or has already stalled, gets to act on an abort.
-const ABORT_GRACE: Duration = Duration::from_secs(3);
 /// A character takes up to four tokens, which read as empty until it is complete.
 const EMPTY_READS_IN_A_CHARACTER: usize = 4;
 /// After a byte that is not UTF-8, every read is empty. This many are not waited out.
@@ -54,27 +51,30 @@ enum Ending {
 }
 
 pub(super) struct Decoder<'a> {
-    health: &'a Monitor,
+    monitor: &'a Monitor,
     outbox: &'a Outbox,
     limits: Limits,
     transcript: Transcript,
     empty_reads: usize,
     last_heard: Instant,
     /// When to stop waiting for an abort to take effect.
-    give_up: Option<Instant>,
+    abort_deadline: Option<Instant>,
+    /// When the release that has been asked for runs out of time.
+    release_deadline: Option<Instant>,
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(health: &'a Monitor, outbox: &'a Outbox, limits: Limits) -> Self {
+    pub fn new(monitor: &'a Monitor, outbox: &'a Outbox, limits: Limits) -> Self {
         let transcript = Transcript::default();
         Self {
-            health,
+            monitor,
             outbox,
             limits,
             transcript,
             empty_reads: 0,
             last_heard: Instant::now(),
-            give_up: None,
+            abort_deadline: None,
+            release_deadline: None,
         }
     }
 
@@ -91,11 +91,11 @@ impl<'a> Decoder<'a> {
                 }
                 let reader_has_ended = aborting.as_ref().is_some_and(ScopedJoinHandle::is_finished);
                 // Tokens that were queued before a CRC error still count as the text so far.
-                let crc = self.health.has_crc_error() && !self.outbox.is_over();
+                let crc = self.monitor.has_crc_error() && !self.outbox.is_over();
                 match reader.read(if crc { Duration::ZERO } else { POLL }) {
                     Ok(Some(text)) => {
                         prober.begun = 0;
-                        if self.hear(&text, reader.progress()) {
+                        if self.take_token(&text, reader.progress()) {
                             break Ending::Complete;
                         }
                     }
@@ -119,21 +119,21 @@ impl<'a> Decoder<'a> {
             let limit = if stalled {
                 Duration::ZERO
             } else {
-                self.health.call_limit
+                self.monitor.call_limit
             };
-            (ending, self.health.watchdog.arm(limit))
+            (ending, self.monitor.arm(limit))
         });
         drop(completion);
         match (ending, armed.disarm()) {
             (Ending::Complete, Ok(())) => Ok(Some(self.transcript)),
             (Ending::BrokenOff, Ok(())) => Ok(None),
-            _ => Err(self.health.failed(stalled(self.last_heard.elapsed()))),
+            _ => Err(self.monitor.fail(stalled(self.last_heard.elapsed()))),
         }
     }
 
     /// Takes a token, and says whether it was the device's last.
-    fn hear(&mut self, text: &str, progress: Progress) -> bool {
-        (self.last_heard, self.give_up) = (Instant::now(), None);
+    fn take_token(&mut self, text: &str, progress: Progress) -> bool {
+        (self.last_heard, self.abort_deadline) = (Instant::now(), None);
         let after_empty = self.empty_reads > 0;
         self.empty_reads = if text.is_empty() {
             self.empty_reads + 1
@@ -160,7 +160,7 @@ impl<'a> Decoder<'a> {
         };
         if let Some(outcome) = outcome {
             // A fault outranks any finish.
-            self.outbox.finish(if self.health.has_crc_error() {
+            self.outbox.finish(if self.monitor.has_crc_error() {
                 Err(Fault::Crc.into())
             } else {
                 outcome
@@ -186,21 +186,19 @@ impl<'a> Decoder<'a> {
         if overdue && probe_is_blocked {
             self.outbox.fail(stalled(self.patience()));
         }
-        if self.outbox.is_over() {
-            // A prefill cannot be aborted, so it is waited out unless the model is being released.
-            let grace = match overdue || self.transcript.reads > 0 {
-                true => Some(ABORT_GRACE),
-                false => self
-                    .health
-                    .watchdog
-                    .queue
-                    .is_ending()
-                    .then_some(self.limits.release),
-            };
-            self.give_up = self.give_up.into_iter().chain(grace.map(after)).min();
+        let now = Instant::now();
+        // A prefill cannot be aborted, so it is waited out unless the model is being released.
+        if self.outbox.is_over() && (overdue || self.transcript.reads > 0) {
+            self.abort_deadline.get_or_insert(now + limits::ABORT);
         }
-        self.give_up
-            .is_some_and(|deadline| Instant::now() >= deadline)
+        if self.monitor.is_ending() {
+            self.release_deadline
+                .get_or_insert(after(self.limits.release));
+        }
+        [self.abort_deadline, self.release_deadline]
+            .into_iter()
+            .flatten()
+            .any(|deadline| now >= deadline)
     }
 }
 

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
 use std::time::Instant;
 
-use crate::sync::{Ticket, lock};
+use crate::sync::{Ticket, lock, wake};
 use crate::text::reply::Pipeline;
 use crate::{Error, Event, Finish, Reply, Result, Usage};
 
@@ -78,7 +78,7 @@ impl Outbox {
             .waker
             .take_if(|_| state.wants_events && !state.unread.is_empty());
         drop(guard);
-        waker.into_iter().for_each(Waker::wake);
+        wake(waker);
         halt
     }
 
@@ -98,7 +98,11 @@ impl Outbox {
         state.outcome = Some(outcome.map(|finish| state.reply.finish = finish));
         let waker = state.waker.take();
         drop(state);
-        waker.into_iter().for_each(Waker::wake);
+        wake(waker);
+    }
+
+    pub fn usage(&self) -> Usage {
+        lock(&self.0).reply.usage
     }
 
     /// The next event. After the last one, it gives the outcome every time.

@@ -1,19 +1,16 @@
 //! A reply on its way to the caller.
 
-mod outbox;
-
 use std::fmt;
 use std::future::poll_fn;
 use std::iter::FusedIterator;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
-pub(crate) use outbox::Outbox;
-
+use super::outbox::Outbox;
 use crate::request::Options;
-use crate::sync::{Alarm, Subscription, Ticket};
-use crate::worker::Queue;
-use crate::{Canceller, Deadline, Error, Event, Finish, Reply, Result};
+use crate::sync::{Ticket, Triggers};
+use crate::worker::Lifecycle;
+use crate::{Canceller, Deadline, Error, Event, Finish, Reply, Result, Usage};
 
 /// A reply as it is generated: an iterator of [`Event`]s. Dropping it cancels the request.
 ///
@@ -35,35 +32,25 @@ use crate::{Canceller, Deadline, Error, Event, Finish, Reply, Result};
 #[must_use = "dropping a generation cancels it"]
 pub struct Generation {
     outbox: Arc<Outbox>,
-    queue: Arc<Queue>,
+    worker: Arc<dyn Lifecycle>,
     canceller: Canceller,
     exhausted: bool,
-    _deadline: Option<Alarm>,
-    _cancels: Vec<Subscription>,
+    _triggers: Triggers,
 }
 
 impl Generation {
-    pub(crate) fn new(outbox: Arc<Outbox>, queue: Arc<Queue>, options: &Options) -> Self {
+    pub(crate) fn new(outbox: Arc<Outbox>, worker: Arc<dyn Lifecycle>, options: &Options) -> Self {
         let canceller = Canceller::new();
-        let cancels = options
-            .cancellers
-            .iter()
-            .chain([&canceller])
-            .map(|canceller| {
-                let outbox = outbox.clone();
-                canceller.subscribe(move || outbox.finish(Ok(Finish::Cancelled)))
-            });
-        let deadline = options.timeout.map(|limit| {
-            let outbox = outbox.clone();
-            Alarm::after(limit, move || {
-                outbox.fail(Error::timeout(Deadline::Request, limit))
-            })
-        });
+        let cancellers = options.cancellers.iter().chain([&canceller]);
+        let ended = outbox.clone();
+        let end = move |error| match error {
+            Error::Cancelled => ended.finish(Ok(Finish::Cancelled)),
+            error => ended.fail(error),
+        };
         Self {
-            _cancels: cancels.collect(),
-            _deadline: deadline,
+            _triggers: Triggers::new(options.timeout, Deadline::Request, cancellers, end),
             outbox,
-            queue,
+            worker,
             canceller,
             exhausted: false,
         }
@@ -97,6 +84,11 @@ impl Generation {
         self.canceller.clone()
     }
 
+    /// What the reply has cost so far. This also gives the cost of a reply that ended in an error.
+    pub fn usage(&self) -> Usage {
+        self.outbox.usage()
+    }
+
     fn poll_next(&mut self, context: &Context<'_>) -> Poll<Option<Result<Event>>> {
         if self.exhausted {
             return Poll::Ready(None);
@@ -121,7 +113,7 @@ impl FusedIterator for Generation {}
 impl Drop for Generation {
     fn drop(&mut self) {
         self.outbox.finish(Ok(Finish::Cancelled));
-        self.queue.see_out();
+        self.worker.wait_if_unused();
     }
 }
 

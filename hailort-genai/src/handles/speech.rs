@@ -1,0 +1,1 @@
+//! A handle to a speech model.

@@ -1,0 +1,64 @@
+//! The jobs that a worker can run on an LLM or a VLM.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::Session;
+use super::outbox::Outbox;
+use crate::model::Target;
+use crate::sync::{Pending, Ticket};
+use crate::worker::Worker;
+use crate::{Chat, Deadline, Generation, Request, Result, Snapshot};
+
+impl Worker<Session> {
+    pub fn generate(&self, target: Target, request: Request) -> Result<Generation> {
+        let outbox = Arc::new(Outbox::default());
+        let generation = Generation::new(outbox.clone(), self.lifecycle(), &request.options);
+        let queued = Instant::now();
+        self.submit(target, outbox.clone(), move |session, load_time| {
+            session.generate(&request, &outbox, queued, load_time)
+        })?;
+        Ok(generation)
+    }
+
+    pub async fn count_tokens(&self, target: Target, request: Request) -> Result<usize> {
+        self.ask(target, request, |session, request, _| {
+            session.count_tokens(&request)
+        })
+        .await
+    }
+
+    pub async fn snapshot(&self, target: Target, request: Request) -> Result<Snapshot> {
+        self.ask(target, request, |session, request, _| {
+            session.snapshot(request)
+        })
+        .await
+    }
+
+    /// Trims the chat, and gives how many messages that removed.
+    pub async fn trim(&self, target: Target, chat: &mut Chat, budget: usize) -> Result<usize> {
+        let request = Request::from(&*chat).checked()?;
+        let trim = move |session: &mut Session, request: Request, _: &dyn Ticket| {
+            session.trim(&request.chat, budget)
+        };
+        let trimmed = self.ask(target, request, trim).await?;
+        let dropped = chat.messages.len() - trimmed.messages.len();
+        *chat = trimmed;
+        Ok(dropped)
+    }
+
+    /// Runs a job under the request's deadline and cancellers.
+    async fn ask<T: Send + 'static>(
+        &self,
+        target: Target,
+        request: Request,
+        work: impl FnOnce(&mut Session, Request, &dyn Ticket) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let options = &request.options;
+        let pending = Pending::new().until(options.timeout, Deadline::Request, &options.cancellers);
+        self.call(target, pending, |session, ticket| {
+            work(session, request, ticket)
+        })
+        .await
+    }
+}

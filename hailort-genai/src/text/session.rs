@@ -1,0 +1,160 @@
+//! A loaded LLM or VLM, from its load to its release.
+
+use std::time::{Duration, Instant};
+
+use super::budget::FrameCost;
+use super::prompt::{Ledger, Template};
+use crate::model::Source;
+use crate::native::{self, Sampling};
+use crate::worker::{Engine, Monitor, Settings};
+use crate::{Error, FrameSpec, ModelInfo, ModelKind, Result};
+
+/// The builder's options that only LLMs and VLMs have.
+#[derive(Debug, Clone)]
+pub(crate) struct TextOptions {
+    pub template: Option<String>,
+    pub optimize_memory_on_device: bool,
+    pub first_token_timeout: Option<Duration>,
+    pub keep_contexts: usize,
+    pub align_pictures: bool,
+}
+
+impl Default for TextOptions {
+    fn default() -> Self {
+        Self {
+            template: None,
+            optimize_memory_on_device: false,
+            first_token_timeout: None,
+            keep_contexts: 0,
+            align_pictures: true,
+        }
+    }
+}
+
+impl TextOptions {
+    pub fn check(&self) -> Result<()> {
+        if let Some(limit) = self.first_token_timeout {
+            Error::check_option(!limit.is_zero(), "first_token_timeout", limit, "above zero")?;
+        }
+        match self.template.as_deref().map(Template::compile) {
+            Some(Err(Error::Template { reason })) => Err(Error::InvalidOption {
+                option: "template",
+                reason,
+            }),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) struct Session {
+    pub(super) model: native::Model,
+    pub(super) monitor: Monitor,
+    pub(super) info: ModelInfo,
+    pub(super) template: Template,
+    pub(super) defaults: Sampling,
+    pub(super) ledger: Ledger,
+    pub(super) frame_cost: FrameCost,
+    /// How many generations in a row the device has failed.
+    pub(super) failures: u32,
+    pub(super) settings: Settings,
+    pub(super) options: TextOptions,
+}
+
+/// What a model is asked once, after its load.
+struct Facts {
+    template: String,
+    stop_tokens: Vec<String>,
+    /// These must be read at once, since each generator's options replace them on the device.
+    defaults: Sampling,
+    capacity: usize,
+    frame_spec: Option<FrameSpec>,
+}
+
+impl Facts {
+    fn read(model: &native::Model, vision: bool, options: &TextOptions) -> Result<Self> {
+        let frame_size = vision.then(|| model.frame_size()).transpose()?;
+        Ok(Self {
+            template: match &options.template {
+                Some(template) => template.clone(),
+                None => model.template()?,
+            },
+            stop_tokens: model.stop_tokens()?,
+            defaults: model.default_sampling()?,
+            capacity: model.capacity()?,
+            frame_spec: frame_size.map(|(width, height)| FrameSpec::new(width, height)),
+        })
+    }
+}
+
+impl Engine for Session {
+    type Options = TextOptions;
+    type Info = ModelInfo;
+
+    fn load(
+        source: &Source,
+        monitor: Monitor,
+        settings: &Settings,
+        options: &TextOptions,
+    ) -> Result<Self> {
+        let started = Instant::now();
+        let Source {
+            path,
+            kind,
+            identity,
+        } = source;
+        if *kind == ModelKind::Speech {
+            let name = &identity.name;
+            return Err(Error::unsupported(format!(
+                "{name} is a speech model. Use it with a Speech2Text"
+            )));
+        }
+        let vision = *kind == ModelKind::Vlm;
+        let model = monitor.load(source, |device, link| {
+            let optimize = options.optimize_memory_on_device;
+            native::Model::load(device, link, path, &identity.lora, vision, optimize)
+        })?;
+        // The model passes through the closure, so that a failure releases it under the deadline.
+        let (facts, model) = monitor.call(|| Ok((Facts::read(&model, vision, options)?, model)))?;
+
+        let template = Template::new(&facts.template, facts.stop_tokens, vision);
+        let info = ModelInfo {
+            name: identity.name.clone(),
+            path: path.clone(),
+            kind: *kind,
+            context_capacity: facts.capacity,
+            frame_spec: facts.frame_spec,
+            supports_tools: template.shows_tools,
+            supports_thinking: template.reasons,
+            template: facts.template,
+            load_time: started.elapsed(),
+            identity: identity.clone(),
+        };
+        tracing::debug!(model = info.name, time = ?info.load_time, "loaded");
+        Ok(Self {
+            model,
+            monitor,
+            info,
+            template,
+            defaults: facts.defaults,
+            ledger: Ledger::Empty,
+            frame_cost: FrameCost::estimate(facts.frame_spec),
+            failures: 0,
+            settings: settings.clone(),
+            options: options.clone(),
+        })
+    }
+
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    fn monitor(&self) -> &Monitor {
+        &self.monitor
+    }
+
+    fn release(self) -> Result<()> {
+        let Self { model, monitor, .. } = self;
+        // A release reports nothing, so ask a question first to learn whether it can be heard.
+        monitor.release(move || model.usage().map(drop))
+    }
+}

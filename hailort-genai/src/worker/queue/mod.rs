@@ -1,0 +1,314 @@
+//! What a worker and its callers share: the waiting jobs, and where the worker is in its life.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
+
+use crate::device::{OwnerState, SlotOwner};
+use crate::shutdown::Resource;
+use crate::sync::{Pending, Promise, Ticket, after, lock, may_block, wait_until};
+use crate::{Canceller, Error, Result, limits};
+
+pub(super) struct Job<T> {
+    pub ticket: Arc<dyn Ticket>,
+    pub task: T,
+}
+
+pub(super) enum Next<T> {
+    Job(Job<T>),
+    /// No job came in time, so the model is to be unloaded.
+    Idle,
+    Stop,
+}
+
+/// The side of a queue that does not depend on what its jobs are.
+pub(crate) trait Lifecycle: Send + Sync {
+    /// Whether the worker will end as soon as it can.
+    fn is_ending(&self) -> bool;
+    /// For `Drop`: if nothing uses the model any more, waits for its release.
+    fn wait_if_unused(&self);
+    /// It is cancelled when somebody starts to wait for the release.
+    fn release_asked(&self) -> &Canceller;
+    /// The ticket of the job that the worker is on.
+    fn current_ticket(&self) -> Option<Arc<dyn Ticket>>;
+    /// Refuses jobs until `clear_stuck`, and gives everyone who was waiting, to be told so.
+    fn mark_stuck(&self) -> Vec<Arc<dyn Ticket>>;
+    /// Records that the worker's native call has returned after all.
+    fn clear_stuck(&self);
+}
+
+/// A worker's life. It only ever moves down this list.
+enum Life {
+    Open,
+    /// The last handle is gone, and the jobs that are still wanted run to their end.
+    Draining,
+    /// The caller gave up on the first load, and is not to be held up by its release.
+    Detached,
+    /// Every job has been ended, and these callers wait for the release.
+    Closing(Vec<Arc<Promise<()>>>),
+    /// Everything has been released, with this outcome.
+    Finished(Result<()>),
+}
+
+/// What the worker's thread is doing.
+enum Activity {
+    Waiting,
+    Running(Arc<dyn Ticket>),
+    /// It is unloading a model that has been idle.
+    Unloading,
+    /// It is in a native call that has outlasted its deadline and could not be interrupted.
+    Stuck,
+}
+
+pub(super) struct Queue<T> {
+    limit: usize,
+    release_timeout: Duration,
+    release_asked: Canceller,
+    state: Mutex<State<T>>,
+    changed: Condvar,
+}
+
+struct State<T> {
+    life: Life,
+    activity: Activity,
+    waiting: VecDeque<Job<T>>,
+}
+
+impl<T> State<T> {
+    fn current_ticket(&self) -> Option<&Arc<dyn Ticket>> {
+        match &self.activity {
+            Activity::Running(ticket) => Some(ticket),
+            _ => None,
+        }
+    }
+
+    fn tickets(&self) -> impl Iterator<Item = &Arc<dyn Ticket>> {
+        let waiting = self.waiting.iter().map(|job| &job.ticket);
+        self.current_ticket().into_iter().chain(waiting)
+    }
+
+    /// Empties the queue, and gives the ticket of every job.
+    fn take_tickets(&mut self) -> Vec<Arc<dyn Ticket>> {
+        let tickets = self.tickets().cloned().collect();
+        self.waiting.clear();
+        tickets
+    }
+
+    fn is_ending(&self) -> bool {
+        match self.life {
+            Life::Open => false,
+            Life::Draining => self.tickets().all(|ticket| ticket.is_over()),
+            Life::Detached | Life::Closing(_) | Life::Finished(_) => true,
+        }
+    }
+
+    fn is_stuck(&self) -> bool {
+        matches!(self.activity, Activity::Stuck)
+    }
+}
+
+impl<T> Queue<T> {
+    pub fn new(limit: usize, release_timeout: Duration) -> Self {
+        Self {
+            limit,
+            release_timeout,
+            release_asked: Canceller::new(),
+            state: Mutex::new(State {
+                life: Life::Open,
+                activity: Activity::Waiting,
+                waiting: VecDeque::new(),
+            }),
+            changed: Condvar::new(),
+        }
+    }
+
+    pub fn push(&self, job: Job<T>) -> Result<()> {
+        let mut state = lock(&self.state);
+        if !matches!(state.life, Life::Open) {
+            return Err(Error::closed());
+        }
+        if state.is_stuck() {
+            return Err(Error::DeviceStuck);
+        }
+        state.waiting.retain(|job| !job.ticket.is_over());
+        // The first of the live jobs is running or about to, and only the others wait.
+        if state.tickets().filter(|ticket| !ticket.is_over()).count() > self.limit {
+            return Err(Error::QueueFull { limit: self.limit });
+        }
+        state.waiting.push_back(job);
+        self.changed.notify_all();
+        Ok(())
+    }
+
+    /// Blocks the worker until there is something to do.
+    pub fn next(&self, idle_after: Option<Duration>) -> Next<T> {
+        let mut state = lock(&self.state);
+        state.activity = Activity::Waiting;
+        let deadline = after(idle_after.unwrap_or(Duration::MAX));
+        state = wait_until(&self.changed, state, deadline, |state| {
+            !state.waiting.is_empty() || state.is_ending()
+        });
+        if state.is_ending() {
+            return Next::Stop;
+        }
+        match state.waiting.pop_front() {
+            Some(job) => {
+                state.activity = Activity::Running(job.ticket.clone());
+                Next::Job(job)
+            }
+            None => {
+                state.activity = Activity::Unloading;
+                Next::Idle
+            }
+        }
+    }
+
+    /// Records that the last handle is gone.
+    pub fn drain(&self) {
+        self.leave_open(Life::Draining);
+    }
+
+    /// Records that the only caller has left, and is not to wait for the release.
+    pub fn detach(&self) {
+        self.leave_open(Life::Detached);
+    }
+
+    fn leave_open(&self, next: Life) {
+        let mut state = lock(&self.state);
+        if matches!(state.life, Life::Open) {
+            state.life = next;
+            self.changed.notify_all();
+        }
+    }
+
+    /// Ends every job, and gives the outcome of the release. It needs no deadline of its own: each
+    /// call that the worker may be in has one, after which the worker goes on or is stuck.
+    pub fn close(&self) -> Pending<()> {
+        let pending = Pending::new();
+        self.end_jobs();
+        let mut state = lock(&self.state);
+        let is_stuck = state.is_stuck();
+        // Nobody polls `pending` yet, so resolving it here wakes nothing under the lock.
+        match &mut state.life {
+            Life::Finished(outcome) => pending.promise().resolve(outcome.clone()),
+            Life::Closing(callers) if !is_stuck => callers.push(pending.promise()),
+            _ => pending.promise().fail(Error::DeviceStuck),
+        }
+        pending
+    }
+
+    fn end_jobs(&self) {
+        let mut state = lock(&self.state);
+        if !matches!(state.life, Life::Closing(_) | Life::Finished(_)) {
+            state.life = Life::Closing(Vec::new());
+        }
+        let tickets = state.take_tickets();
+        drop(state);
+        self.changed.notify_all();
+        for ticket in tickets {
+            ticket.fail(Error::closed());
+        }
+        self.release_asked.cancel();
+    }
+
+    /// Records that the worker has released everything.
+    pub fn finish(&self, outcome: Result<()>) {
+        self.end_jobs();
+        let before =
+            std::mem::replace(&mut lock(&self.state).life, Life::Finished(outcome.clone()));
+        self.changed.notify_all();
+        if let Life::Closing(callers) = before {
+            for caller in callers {
+                caller.resolve(outcome.clone());
+            }
+        }
+    }
+
+    /// Gives the outcome of the release, if there is one by the deadline.
+    fn await_outcome(&self, deadline: Instant) -> Option<Result<()>> {
+        let state = wait_until(&self.changed, lock(&self.state), deadline, |state| {
+            matches!(state.life, Life::Finished(_)) || state.is_stuck()
+        });
+        match &state.life {
+            Life::Finished(outcome) => Some(outcome.clone()),
+            _ => None,
+        }
+    }
+}
+
+impl<T: Send> Lifecycle for Queue<T> {
+    fn is_ending(&self) -> bool {
+        lock(&self.state).is_ending()
+    }
+
+    fn wait_if_unused(&self) {
+        let state = lock(&self.state);
+        let is_unused = match state.life {
+            Life::Draining => state.is_ending(),
+            Life::Closing(_) => true,
+            Life::Open | Life::Detached | Life::Finished(_) => false,
+        };
+        drop(state);
+        if !is_unused {
+            return;
+        }
+        self.release_asked.cancel();
+        if may_block() {
+            let limit = self.release_timeout.saturating_add(limits::RELEASE_GRACE);
+            if self.await_outcome(after(limit)).is_none() {
+                tracing::warn!("the model is slow to release; that goes on in the background");
+            }
+        }
+    }
+
+    fn release_asked(&self) -> &Canceller {
+        &self.release_asked
+    }
+
+    fn current_ticket(&self) -> Option<Arc<dyn Ticket>> {
+        lock(&self.state).current_ticket().cloned()
+    }
+
+    fn mark_stuck(&self) -> Vec<Arc<dyn Ticket>> {
+        let mut state = lock(&self.state);
+        let mut waiting = state.take_tickets();
+        if let Life::Closing(callers) = &mut state.life {
+            waiting.extend(callers.drain(..).map(|caller| caller as Arc<dyn Ticket>));
+        }
+        state.activity = Activity::Stuck;
+        self.changed.notify_all();
+        waiting
+    }
+
+    fn clear_stuck(&self) {
+        let mut state = lock(&self.state);
+        if state.is_stuck() {
+            state.activity = Activity::Waiting;
+        }
+    }
+}
+
+impl<T: Send> SlotOwner for Queue<T> {
+    fn state(&self) -> OwnerState {
+        let state = lock(&self.state);
+        match state.activity {
+            Activity::Stuck => OwnerState::Stuck,
+            Activity::Unloading => OwnerState::Releasing,
+            _ if state.is_ending() => OwnerState::Releasing,
+            _ => OwnerState::InUse,
+        }
+    }
+}
+
+impl<T: Send> Resource for Queue<T> {
+    fn start_release(&self) {
+        self.end_jobs();
+    }
+
+    fn await_release(&self, deadline: Instant) {
+        self.await_outcome(deadline);
+    }
+}
+
+#[cfg(test)]
+mod tests;
