@@ -13,7 +13,9 @@ use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
-use hailort_genai::{Canceller, Fit, Picture, PixelFormat, Recovery, Request, Vlm};
+use hailort_genai::{
+    Canceller, ColorMatrix, ColorRange, Fit, Picture, PixelFormat, Recovery, Request, Vlm,
+};
 
 /// Describe the newest of the raw camera frames on standard input, again and again.
 #[derive(clap::Parser)]
@@ -27,6 +29,12 @@ struct Args {
     /// The bytes from one row to the next, if rows are padded
     #[arg(long, value_name = "N")]
     stride: Option<usize>,
+    /// The range of YUV frames: full from rpicam-vid, and usually limited from ffmpeg or a webcam
+    #[arg(long, value_name = "full|limited", default_value_t = ColorRange::Full)]
+    range: ColorRange,
+    /// The matrix of YUV frames: bt601 from rpicam-vid, and usually bt709 for HD video
+    #[arg(long, value_name = "bt601|bt709|bt2020", default_value_t = ColorMatrix::Bt601)]
+    matrix: ColorMatrix,
     /// What to ask about each frame
     #[arg(
         long,
@@ -58,12 +66,12 @@ fn camera(args: Args, stop: &Canceller) -> Result<()> {
 
     // The reader replaces the one waiting frame, so there is never a backlog, even during the load.
     let newest = Arc::new(Mutex::new(None));
-    let (ring, bell) = mpsc::sync_channel(1);
+    let (announce, arrivals) = mpsc::sync_channel(1);
     let slot = newest.clone();
     let reader = thread::spawn(move || {
         read_frames(frame_len, |frame| {
             *slot.lock().unwrap() = Some(frame);
-            let _ = ring.try_send(());
+            let _ = announce.try_send(());
         })
     });
 
@@ -71,7 +79,7 @@ fn camera(args: Args, stop: &Canceller) -> Result<()> {
     let vlm = args.flags.load(common::DEFAULT_VLM, |device, model| {
         builder.load(device, model)
     })?;
-    for () in bell {
+    for () in arrivals {
         let Some(bytes) = newest.lock().unwrap().take() else {
             continue;
         };
@@ -79,6 +87,7 @@ fn camera(args: Args, stop: &Canceller) -> Result<()> {
             Some(stride) => Picture::from_raw_strided(format, width, height, stride, &bytes)?,
             None => Picture::from_raw(format, width, height, &bytes)?,
         };
+        let picture = picture.color_range(args.range).color_matrix(args.matrix);
         let frame = vlm.frame_spec().prepare(&picture, args.fit)?;
         let request = Request::user(&args.prompt)
             .image(frame)

@@ -74,8 +74,13 @@ fn a_colour_model_that_is_not_decoded_is_named() {
 #[test]
 fn every_cut_of_every_format_is_an_error() {
     for (name, file) in make::every_format(&waves(24, 16)) {
-        // A GIF's last byte is a trailer that some writers leave out.
-        for len in 0..file.len() - usize::from(name == "GIF") {
+        // Some writers leave out a GIF's trailer or a JPEG's end marker, and no pixel is lost.
+        let optional = match name {
+            "GIF" => 1,
+            "JPEG" => 2,
+            _ => 0,
+        };
+        for len in 0..file.len() - optional {
             let refused = problem(attempt(&file[..len], 6, 4));
             let is_named =
                 matches!(refused, PictureProblem::Truncated { format, .. } if format == name);

@@ -1,12 +1,12 @@
 //! JPEG's many encodings, at every scale that they are decoded at.
 
-use hailort_genai::{Fit, Picture};
+use hailort_genai::{Fit, FrameSpec, Picture};
 use image::{DynamicImage, RgbImage, imageops};
 use jpeg_encoder::ColorType;
 use jpeg_encoder::SamplingFactor::{self, F_1_1, F_1_2, F_2_1, F_2_2, F_4_1};
 
-use crate::make;
 use crate::support::*;
+use crate::{blank, make};
 
 /// Odd, and no multiple of any block or scale.
 const SIZE: (u32, u32) = (403, 301);
@@ -153,4 +153,66 @@ fn a_thumbnails_end_marker_does_not_hide_a_cut() {
         Picture::from_bytes(&file[..file.len() - 50]),
         &["cut short"],
     );
+}
+
+#[test]
+fn a_whole_file_needs_no_end_marker() {
+    let kinds = ["baseline", "restarts", "separate scans", "progressive"];
+    let mut files = kinds
+        .map(|kind| encoded(&waves(96, 64), F_2_2, kind))
+        .to_vec();
+    // These two end in zeros that are their own data.
+    files.extend([false, true].map(|is_progressive| blank::jpeg(64, is_progressive)));
+    for (index, file) in files.iter().enumerate() {
+        for (width, height) in [(96, 64), (16, 16)] {
+            let expected = attempt(file, width, height).unwrap();
+            for missing in [1, 2] {
+                let frame = attempt(&file[..file.len() - missing], width, height);
+                assert!(frame.unwrap() == expected, "file {index}");
+            }
+        }
+    }
+    let padded = [&files[0][..files[0].len() - 2], &[0; 500]].concat();
+    assert_eq!(decoded(&padded), decoded(&files[0]));
+}
+
+#[test]
+fn a_cut_is_an_error_wherever_it_falls_and_even_if_zeros_follow() {
+    for kind in ["baseline", "restarts", "separate scans", "progressive"] {
+        let file = encoded(&waves(40, 16), F_1_1, kind);
+        for len in make::marker(&file, 0xDA)..file.len() - 2 {
+            assert_says(Picture::from_bytes(&file[..len]), &["cut short"]);
+            if len % 16 == 0 {
+                let padded = [&file[..len], &[0; 4000]].concat();
+                assert!(Picture::from_bytes(&padded).is_err(), "{kind} cut at {len}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_large_file_with_a_cut_is_refused_when_it_is_prepared() {
+    let file = blank::jpeg(4104, false);
+    let picture = Picture::from_bytes(&file[..file.len() / 4]).unwrap();
+    assert_says(
+        FrameSpec::new(8, 8).prepare(&picture, Fit::Cover),
+        &["cut short"],
+    );
+}
+
+#[test]
+fn codings_that_are_not_read_are_named() {
+    for (marker, bits, name) in [
+        (0xC0, 12, "12-bit"),
+        (0xC1, 12, "12-bit"),
+        (0xC2, 12, "12-bit"),
+        (0xC3, 16, "lossless"),
+        (0xC5, 8, "hierarchical"),
+        (0xC9, 8, "arithmetic"),
+    ] {
+        let mut file = make::jpeg(&quarters(16, 16), |_| {});
+        let at = make::marker(&file, 0xC0);
+        (file[at + 1], file[at + 4]) = (marker, bits);
+        assert_says(Picture::from_bytes(&file), &[name, "is not supported"]);
+    }
 }

@@ -9,7 +9,7 @@ use crate::make::{self, Tiff};
 use crate::support::*;
 
 /// What a camera stores for `upright`, when it writes this orientation.
-fn stored(upright: &RgbImage, orientation: u8) -> RgbImage {
+pub fn stored(upright: &RgbImage, orientation: u8) -> RgbImage {
     match orientation {
         2 => imageops::flip_horizontal(upright),
         3 => imageops::rotate180(upright),
@@ -79,6 +79,48 @@ fn crops_and_turns_are_measured_on_the_upright_picture() {
             expected,
             "{orientation}"
         );
+    }
+}
+
+#[test]
+fn the_orientation_may_be_any_type_of_integer() {
+    let image = stored(&quarters(48, 32), 6);
+    let values: [(u8, &[u8]); 3] = [(1, &[6, 0, 0, 0]), (4, &[0, 0, 0, 6]), (8, &[0, 6, 0, 0])];
+    for (kind, value) in values {
+        let start = b"Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0";
+        let exif = [start, &[kind, 0, 0, 0, 1][..], value, &[0; 4]].concat();
+        let color = (png::ColorType::Rgb, 8);
+        for file in [
+            make::jpeg(&image, |encoder| encoder.add_app_segment(1, &exif).unwrap()),
+            make::png(
+                image.dimensions(),
+                color,
+                &[(b"eXIf", &exif[6..])],
+                &image,
+                &[],
+            ),
+            make::webp_with_exif(&image, exif[6..].to_vec()),
+        ] {
+            assert_quarters(&decoded(&file), 2, kind);
+        }
+    }
+}
+
+#[test]
+fn the_first_exif_segment_with_an_orientation_counts() {
+    let segment = |orientation| [&b"Exif\0\0"[..], &make::exif(orientation, false)].concat();
+    let empty = b"Exif\0\0II*\0\x08\0\0\0\0\0\0\0\0\0".to_vec();
+    for segments in [
+        [segment(6), empty.clone()],
+        [empty, segment(6)],
+        [segment(6), segment(1)],
+    ] {
+        let file = make::jpeg(&stored(&quarters(48, 32), 6), |encoder| {
+            for segment in &segments {
+                encoder.add_app_segment(1, segment).unwrap();
+            }
+        });
+        assert_quarters(&decoded(&file), 2, &segments);
     }
 }
 

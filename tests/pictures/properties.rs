@@ -131,7 +131,10 @@ proptest! {
         if !Picture::from_bytes(&file).is_ok_and(|picture| picture.width().max(picture.height()) > 999) {
             match attempt(&file, 6, 4) {
                 Ok(frame) => prop_assert_eq!(frame.as_bytes().len(), 72),
-                error => prop_assert!(!problem(error).to_string().is_empty()),
+                error => {
+                    let message = problem(error).to_string();
+                    prop_assert!(!message.is_empty() && !message.contains("panicked"), "{message}");
+                }
             }
         }
     }

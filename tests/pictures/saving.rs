@@ -1,5 +1,7 @@
 //! Frames as files, and images in saved chats.
 
+use std::{env, fs};
+
 use hailort_genai::{ColorMatrix, ColorRange, Frame, Image, Picture, PixelFormat, Rotation};
 use image::ImageFormat;
 use serde_json::{Value, from_value, json, to_value};
@@ -123,4 +125,37 @@ fn debug_output_leaves_out_the_pixels() {
         format!("{:?}", Image::from(waves(3, 2))),
         "Picture(3×2 rgb)"
     );
+}
+
+/// The test runs itself again with a limit on the size of a file, which stands for a full disk.
+#[test]
+fn an_old_file_survives_a_failed_save() {
+    if let Some(path) = env::var_os("HAILORT_TEST_SAVE_TO") {
+        let frame = Frame::from_rgb(64, 64, waves(64, 64).into_raw()).unwrap();
+        return assert_says(frame.save(path), &["seen.bmp", "free space"]);
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("seen.bmp");
+    fs::write(&path, "old").unwrap();
+    let output = shell_command("trap '' XFSZ && ulimit -f 4", &env::current_exe().unwrap())
+        .arg("an_old_file_survives")
+        .env("HAILORT_TEST_SAVE_TO", &path)
+        .output()
+        .unwrap();
+    assert!(
+        String::from_utf8_lossy(&output.stdout).contains(" 1 passed"),
+        "{output:?}"
+    );
+    assert_eq!(fs::read(&path).unwrap(), b"old");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+}
+
+#[test]
+fn a_saved_frame_has_the_permissions_of_any_other_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (plain, saved) = (folder.path().join("plain"), folder.path().join("seen.png"));
+    fs::write(&plain, "").unwrap();
+    Frame::from_rgb(1, 1, RED).unwrap().save(&saved).unwrap();
+    let permissions = |path| fs::metadata(path).unwrap().permissions();
+    assert_eq!(permissions(saved), permissions(plain));
 }

@@ -1,6 +1,8 @@
 //! Scenes, and ways to compare frames.
 
 use std::fmt::Debug;
+use std::path::Path;
+use std::process::Command;
 
 use hailort_genai::{Error, Fit, Frame, FrameSpec, Picture, PictureProblem};
 use image::imageops::{self, FilterType};
@@ -104,4 +106,12 @@ pub fn assert_says<T: Debug, E: ToString>(result: Result<T, E>, parts: &[&str]) 
     for part in parts {
         assert!(message.contains(part), "{part:?} is not in {message:?}");
     }
+}
+
+/// A command that runs the shell code `set_up`, and then `program`, under the emulator if any.
+pub fn shell_command(set_up: &str, program: &Path) -> Command {
+    let script = format!("{set_up} && exec $CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER \"$@\"");
+    let mut command = Command::new("sh");
+    command.args(["-c", &script, "sh"]).arg(program);
+    command
 }

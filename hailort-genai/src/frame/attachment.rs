@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-#[cfg(feature = "image")]
-use super::Picture;
 use super::{Fit, Frame, FrameSpec};
+#[cfg(feature = "image")]
+use super::{Picture, background};
 use crate::{Error, Result};
 
 /// An image in a message: a ready [`Frame`], or a picture that is fitted to whichever model
@@ -44,19 +44,13 @@ impl Image {
     }
 
     /// The frame to send to a model that takes `spec`.
-    #[cfg_attr(not(feature = "image"), expect(unused_variables))]
     pub(crate) fn to_frame(&self, spec: FrameSpec, fit: Fit) -> Result<Frame> {
-        self.check(spec)?;
-        match &self.0 {
-            Content::Frame(frame) => Ok(frame.clone()),
-            #[cfg(feature = "image")]
-            Content::Picture(picture) => spec.prepare(picture, fit),
-        }
+        self.to_frame_unless(spec, fit, &|| false)
     }
-}
 
-impl Image {
-    /// The frame to send, or [`Error::Cancelled`] soon after `is_over` first says yes.
+    /// The frame to send to a model that takes `spec`, or [`Error::Cancelled`] soon after
+    /// `is_over` first returns true.
+    #[cfg_attr(not(feature = "image"), expect(unused_variables))]
     pub(crate) fn to_frame_unless(
         &self,
         spec: FrameSpec,
@@ -66,7 +60,12 @@ impl Image {
         if is_over() {
             return Err(Error::Cancelled);
         }
-        self.to_frame(spec, fit)
+        self.check(spec)?;
+        match &self.0 {
+            Content::Frame(frame) => Ok(frame.clone()),
+            #[cfg(feature = "image")]
+            Content::Picture(picture) => background::prepare_unless(picture, spec, fit, is_over),
+        }
     }
 }
 

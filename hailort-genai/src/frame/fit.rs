@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::PictureProblem;
+use super::names;
 
 /// What to do when a picture and a frame differ in aspect ratio.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -44,12 +44,7 @@ impl FromStr for Fit {
 
     /// Parses `contain`, `cover` or `stretch`, in any case.
     fn from_str(name: &str) -> crate::Result<Self> {
-        Self::ALL
-            .into_iter()
-            .find(|fit| fit.name().eq_ignore_ascii_case(name))
-            .ok_or_else(|| {
-                PictureProblem::unknown_name("fit", name, &Self::ALL.map(Self::name)).at(None)
-            })
+        names::parse("fit", name, &Self::ALL, Self::name)
     }
 }
 

@@ -86,12 +86,17 @@ impl Orientation {
         }
     }
 
+    /// This orientation, followed by a turn.
     pub fn rotated(self, rotation: Rotation) -> Self {
-        (0..rotation as u8).fold(self, |before, _| Self {
-            transpose: !before.transpose,
-            flip_x: !before.flip_y,
-            flip_y: before.flip_x,
-        })
+        let mut turned = self;
+        for _ in 0..rotation.degrees() / 90 {
+            turned = Self {
+                transpose: !turned.transpose,
+                flip_x: !turned.flip_y,
+                flip_y: turned.flip_x,
+            };
+        }
+        turned
     }
 
     /// Turns a stored size into the shown one, or back.

@@ -7,7 +7,7 @@ const MAX_PIXELS: u64 = 1 << 28;
 /// The longest side that a JPEG or a GIF can have.
 const MAX_SIDE: u32 = 65_535;
 const MAX_FRAME_SIDE: u32 = 8_192;
-/// The most that a file, or the buffers that decode it, may take.
+/// The most that one picture may take: its file, its pixels, every working buffer and its frame.
 pub(super) const MAX_MEMORY: u64 = 1 << 30;
 /// Four times the longest row.
 pub(super) const MAX_STRIDE: usize = 1 << 20;

@@ -85,7 +85,7 @@ pub enum PictureProblem {
         max_side: u32,
     },
 
-    /// The file, or its decoded pixels, would take too much memory.
+    /// The file, its decoded pixels and the working buffers together would take too much memory.
     #[error(
         "the picture needs {needed} bytes of memory, over the limit of {limit}; scale it down, or \
          save it as a baseline JPEG"
@@ -190,6 +190,21 @@ pub enum PictureProblem {
         width: u32,
         /// The crop's height.
         height: u32,
+        /// The picture's width, after any earlier crop and rotation.
+        picture_width: u32,
+        /// The picture's height, after any earlier crop and rotation.
+        picture_height: u32,
+    },
+
+    /// The box given to `Picture::crop_clamped` covers no part of the picture.
+    #[error(
+        "a box of {bounds} covers no part of the {picture_width}×{picture_height} picture; give \
+         its left edge, top edge, width and height in the picture's pixels"
+    )]
+    #[non_exhaustive]
+    BoxOutside {
+        /// The box, such as "40×30 at (-50, 7.5)".
+        bounds: String,
         /// The picture's width, after any earlier crop and rotation.
         picture_width: u32,
         /// The picture's height, after any earlier crop and rotation.

@@ -2,9 +2,6 @@
 
 use std::fmt;
 
-#[cfg(feature = "image")]
-use super::{Fit, Frame, Picture};
-
 /// The size of the frames that a model takes. Their pixels are always packed 8-bit RGB.
 ///
 /// ```
@@ -41,31 +38,6 @@ impl FrameSpec {
         (self.width as usize)
             .saturating_mul(self.height as usize)
             .saturating_mul(3)
-    }
-
-    /// Decodes, crops, rotates and resizes `picture` into a frame of this size.
-    ///
-    /// It needs no model and no device, and runs on the calling thread.
-    ///
-    /// ```
-    /// use hailort_genai::{Fit, FrameSpec, Picture, PixelFormat};
-    ///
-    /// let red = Picture::from_raw(PixelFormat::Bgr, 1, 1, &[0, 0, 255])?;
-    /// let frame = FrameSpec::new(512, 288).prepare(&red, Fit::Stretch)?;
-    /// assert_eq!(frame.as_bytes()[..3], [255, 0, 0]);
-    /// # Ok::<(), hailort_genai::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Error::Picture`](crate::Error::Picture), if the file's pixels are damaged or need too
-    /// much memory, or if a side of this spec is zero or over 8,192.
-    #[cfg(feature = "image")]
-    pub fn prepare(&self, picture: &Picture<'_>, fit: Fit) -> crate::Result<Frame> {
-        super::limits::check_frame(*self).map_err(|problem| problem.at(None))?;
-        super::render::render(picture, *self, fit)
-            .map(|rgb| Frame::new(*self, rgb))
-            .map_err(|problem| problem.at(picture.path()))
     }
 }
 

@@ -4,23 +4,24 @@
 //! the rest.
 
 mod container;
+mod exif;
 mod jpeg;
-mod quarter;
 mod raster;
+mod reader;
 mod sniff;
 mod tiff;
-mod tiff_samples;
 
 use std::fmt::Display;
-use std::panic::{UnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub(super) use sniff::Format;
+use sniff::Format;
 
-use super::PictureProblem;
 use super::geometry::{Orientation, Size};
-use super::picture::Raw;
+use super::pixels::Raw;
+use super::stop::{Failure, Stop};
+use super::{PictureProblem, limits};
 
-type Result<T> = std::result::Result<T, PictureProblem>;
+type Result<T, E = PictureProblem> = std::result::Result<T, E>;
 
 /// What a file says about its picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +32,24 @@ pub(super) struct Header {
     pub orientation: Orientation,
 }
 
-/// A file's pixels, as stored and perhaps reduced.
+/// What a decoder is asked for.
+#[derive(Clone, Copy)]
+pub(super) struct Job<'a> {
+    /// The smallest fraction of the stored size that will do. Nothing is ever enlarged.
+    pub min_scale: f64,
+    /// The bytes that the picture takes outside the decoder: its file, its resize and its frame.
+    pub other_memory: u64,
+    pub stop: Stop<'a>,
+}
+
+impl Job<'_> {
+    /// Refuses the picture if a decoder that takes `needed` bytes would bring it over the limit.
+    fn check_memory(self, needed: u64) -> Result<()> {
+        limits::check_memory(self.other_memory.saturating_add(needed))
+    }
+}
+
+/// A file's pixels, as stored and perhaps reduced. They are opaque.
 pub(super) struct Decoded {
     pub raw: Raw<'static>,
     /// The exact ratio of these pixels to the stored ones. `raw`'s size is rounded up from it.
@@ -41,11 +59,11 @@ pub(super) struct Decoded {
 impl Header {
     pub fn read(bytes: &[u8]) -> Result<Self> {
         let format = Format::sniff(bytes)?;
-        let (size, orientation) = contain_panic(format, || match format {
-            Format::Jpeg => jpeg::header(bytes),
-            Format::Tiff => tiff::header(bytes),
-            _ => raster::header(format, bytes),
-        })?;
+        let (size, orientation) = match format {
+            Format::Jpeg => jpeg::header(bytes)?,
+            Format::Tiff => tiff::header(bytes)?,
+            _ => raster::header(format, bytes)?,
+        };
         Ok(Self {
             format,
             size,
@@ -53,15 +71,30 @@ impl Header {
         })
     }
 
-    /// Decodes the file that this header came from, at no less than `min_scale` of its size
-    /// unless that is over 1.
-    pub fn decode(&self, bytes: &[u8], min_scale: f64) -> Result<Decoded> {
+    /// Decodes the file that this header came from.
+    pub fn decode(&self, bytes: &[u8], job: Job<'_>) -> Result<Decoded, Failure> {
         let whole = |raw| Decoded { raw, scale: 1.0 };
-        contain_panic(self.format, || match self.format {
-            Format::Jpeg => jpeg::decode(bytes, min_scale),
-            Format::Tiff => tiff::decode(bytes).map(whole),
-            _ => raster::decode(self.format, bytes).map(whole),
-        })
+        let result = match self.format {
+            Format::Jpeg => jpeg::decode(bytes, job),
+            Format::Tiff => tiff::decode(bytes, job).map(whole),
+            _ => raster::decode(self.format, bytes, job).map(whole),
+        };
+        // A library that was stopped reports it as a fault in the file.
+        job.stop.check()?;
+        result
+    }
+}
+
+/// Refuses a file if its first bytes show that it is not a picture, or that it is too large.
+pub(super) fn check_head(head: &[u8]) -> Result<()> {
+    let result = match Format::sniff(head)? {
+        Format::Jpeg => jpeg::shape(head).map(drop),
+        _ => Header::read(head).map(drop),
+    };
+    match result {
+        Err(problem @ PictureProblem::TooLarge { .. }) => Err(problem),
+        // Any other problem may only mean that the rest of the file is needed.
+        _ => Ok(()),
     }
 }
 
@@ -89,27 +122,61 @@ impl Format {
     }
 }
 
-/// A decoder's bug on a malformed file must not take down a model's worker.
-fn contain_panic<T>(format: Format, decode: impl FnOnce() -> Result<T> + UnwindSafe) -> Result<T> {
-    catch_unwind(decode).unwrap_or_else(|_| Err(format.damaged("its decoder panicked")))
-}
-
-/// The orientation in an EXIF block. A block that is missing or malformed gives none.
-fn exif_orientation(exif: Option<&[u8]>) -> Orientation {
-    // PNG and WebP should not have JPEG's prefix, but many writers keep it.
-    exif.map(|exif| exif.strip_prefix(b"Exif\0\0").unwrap_or(exif))
-        .and_then(image::metadata::Orientation::from_exif_chunk)
-        .map(|orientation| Orientation::from_exif(orientation.to_exif().into()))
-        .unwrap_or_default()
+/// Turns a panic of another crate's decoder on a malformed file into an error.
+///
+/// Only the call into that crate goes in here, so that a bug in this one fails its tests. The
+/// caller must drop the decoder after an error.
+fn contain_panic<T>(format: Format, call: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(call))
+        .unwrap_or_else(|_| Err(format.damaged("its decoder panicked")))
 }
 
 #[cfg(test)]
 mod tests {
+    use std::cell::Cell;
+    use std::io::Cursor;
+
+    use image::{ImageFormat, RgbImage};
+
     use super::*;
 
     #[test]
     fn a_decoders_panic_becomes_an_error() {
         let result: Result<()> = contain_panic(Format::Gif, || panic!("index out of bounds"));
         assert!(matches!(result, Err(PictureProblem::Damaged { .. })));
+    }
+
+    /// A `Stop` that panics stands for a bug in the middle of this crate's own JPEG decoder.
+    #[test]
+    #[should_panic(expected = "a bug")]
+    fn a_panic_in_this_crates_decoder_is_not_hidden() {
+        let _ = decode(&file(ImageFormat::Jpeg), &|| panic!("a bug"));
+    }
+
+    #[test]
+    fn decoders_look_at_their_stop_again_and_again() {
+        use ImageFormat::{Bmp, Gif, Jpeg, Png, WebP};
+        for format in [Jpeg, Png, WebP, Gif, Bmp] {
+            let asked = Cell::new(0);
+            let result = decode(&file(format), &|| asked.replace(asked.get() + 1) >= 5);
+            assert!(matches!(result, Err(Failure::Stopped)), "{format:?}");
+        }
+    }
+
+    fn file(format: ImageFormat) -> Vec<u8> {
+        let noise = |x: u32, y: u32| (x * 131 + y).wrapping_mul(0x9E37_79B1).to_be_bytes()[0];
+        let image = RgbImage::from_fn(96, 96, |x, y| [noise(x, y); 3].into());
+        let mut file = Cursor::new(Vec::new());
+        image.write_to(&mut file, format).unwrap();
+        file.into_inner()
+    }
+
+    fn decode(bytes: &[u8], is_over: &dyn Fn() -> bool) -> Result<Decoded, Failure> {
+        let job = Job {
+            min_scale: 0.25,
+            other_memory: 0,
+            stop: Stop::When(is_over),
+        };
+        Header::read(bytes)?.decode(bytes, job)
     }
 }

@@ -2,25 +2,19 @@
 
 use image::{DynamicImage, GrayImage, RgbImage, RgbaImage};
 
-use super::{Bytes, Picture, Raw, Source};
+use super::{Picture, Source};
+use crate::frame::pixels::{Bytes, Raw};
 
-impl Raw<'static> {
-    /// Takes 8-bit grey, RGB and RGBA as they are, and converts the rest to one of those.
-    pub(in crate::frame) fn from_image(image: DynamicImage) -> Self {
+/// Takes the pixels, converting them if they are not 8-bit grey, RGB or RGBA.
+impl From<DynamicImage> for Picture<'static> {
+    fn from(image: DynamicImage) -> Self {
         let size = (image.width(), image.height());
         let (channels, bytes) = match image.color() {
             color if color.has_alpha() => (4, image.into_rgba8().into_raw()),
             color if color.has_color() => (3, image.into_rgb8().into_raw()),
             _ => (1, image.into_luma8().into_raw()),
         };
-        Self::interleaved(channels, size, bytes.into())
-    }
-}
-
-/// Takes the pixels, converting them if they are not 8-bit grey, RGB or RGBA.
-impl From<DynamicImage> for Picture<'static> {
-    fn from(image: DynamicImage) -> Self {
-        Self::new(Source::Raw(Raw::from_image(image)))
+        Self::new(Source::Raw(Raw::interleaved(channels, size, bytes.into())))
     }
 }
 

@@ -1,39 +1,32 @@
-//! Reading a picture's file, without waiting on a pipe or swallowing a film.
+//! Reading a picture's file. A large file that cannot be used is refused from its start alone.
 
-use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::frame::decode::{Format, Header};
-use crate::frame::{PictureProblem, limits};
+use crate::frame::{PictureProblem, decode, limits};
+use crate::storage::{self, OpenError};
 
 /// How much is looked at before the rest of a file is read.
 const HEAD_LEN: u64 = 1 << 20;
 
 pub(super) fn read(path: &Path) -> Result<Vec<u8>, PictureProblem> {
-    // Opening a FIFO blocks until it has a writer, so the type is checked first.
-    let metadata = fs::metadata(path).map_err(unreadable)?;
-    if metadata.is_dir() {
-        return Err(PictureProblem::Folder);
-    }
-    if !metadata.is_file() {
-        return Err(PictureProblem::NotAFile);
-    }
+    let (file, len) = storage::open_regular(path).map_err(|error| match error {
+        OpenError::Folder => PictureProblem::Folder,
+        OpenError::NotRegular => PictureProblem::NotAFile,
+        OpenError::Empty => PictureProblem::Empty,
+        OpenError::Io(error) => unreadable(error),
+    })?;
 
-    let mut file = File::open(path).map_err(unreadable)?.take(HEAD_LEN);
-    let mut bytes = Vec::with_capacity(metadata.len().min(HEAD_LEN) as usize);
+    let mut file = file.take(HEAD_LEN);
+    let mut bytes = Vec::with_capacity(len.min(HEAD_LEN) as usize);
     file.read_to_end(&mut bytes).map_err(unreadable)?;
-    if file.limit() > 0 {
+    if len <= HEAD_LEN {
         return Ok(bytes);
     }
 
-    // Any other complaint about the head may only mean that the rest is needed.
-    Format::sniff(&bytes)?;
-    if let Err(problem @ PictureProblem::TooLarge { .. }) = Header::read(&bytes) {
-        return Err(problem);
-    }
-    limits::check_memory(metadata.len())?;
-    let rest = metadata.len().saturating_sub(HEAD_LEN);
+    decode::check_head(&bytes)?;
+    limits::check_memory(len)?;
+    let rest = len - HEAD_LEN;
     bytes.reserve_exact(rest as usize);
     file.set_limit(rest);
     file.read_to_end(&mut bytes).map_err(unreadable)?;

@@ -1,29 +1,23 @@
 //! A picture before it is prepared: where its pixels are, and which of them to show.
 
-mod color;
 mod convert;
 mod file;
-mod format;
-mod raw;
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use color::{ColorMatrix, ColorRange};
-pub use format::PixelFormat;
-pub(super) use raw::{Bytes, Plane, Raw};
-
 use super::decode::Header;
 use super::geometry::{Orientation, Rect, Size};
-use super::{PictureProblem, Rotation};
+use super::pixels::{Bytes, Raw};
+use super::{ColorMatrix, ColorRange, PictureProblem, PixelFormat, Rotation};
 use crate::Result;
 
 /// Any image: a JPEG, PNG, WebP, GIF, BMP or TIFF file, a camera's buffer, or one of the `image`
 /// crate's types.
 ///
-/// Making, cropping and rotating a picture check it but touch no pixels. The work is done once,
-/// by [`FrameSpec::prepare`](crate::FrameSpec::prepare) or by the model that gets the picture.
+/// Making, cropping and rotating a picture only check it. The pixels are decoded and resized by
+/// [`FrameSpec::prepare`](crate::FrameSpec::prepare), or by the model that gets the picture.
 /// Clones share their bytes. Two pictures are equal if they have the same bytes, crop and
 /// rotation, whatever their paths and strides.
 ///
@@ -93,7 +87,11 @@ impl Picture<'static> {
         Ok(picture)
     }
 
-    /// [`open`](Self::open), for a task.
+    /// The async form of [`open`](Self::open). The file is read on another thread.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
     #[cfg(feature = "tokio")]
     pub async fn open_async(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();
@@ -131,6 +129,9 @@ impl<'a> Picture<'a> {
     }
 
     /// Borrows the contents of a file.
+    ///
+    /// Only the headers are read, except that a JPEG with no end marker is decoded to see whether
+    /// it is whole.
     ///
     /// # Errors
     ///
@@ -173,6 +174,18 @@ impl<'a> Picture<'a> {
     /// Borrows separate planes, each with its stride in bytes: Y, U and V for I420, Y and UV for
     /// NV12, and a single plane for the other formats.
     ///
+    /// ```
+    /// # #[cfg(feature = "yuv")] {
+    /// use hailort_genai::{Picture, PixelFormat};
+    ///
+    /// // A video decoder's 600×400 frame, in rows that are padded to 640 bytes.
+    /// let (y, uv) = (vec![0; 640 * 400], vec![128; 640 * 200]);
+    /// let picture = Picture::from_planes(PixelFormat::Nv12, 600, 400, &[(&y, 640), (&uv, 640)])?;
+    /// assert_eq!(picture.width(), 600);
+    /// # }
+    /// # Ok::<(), hailort_genai::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If the size is zero or too large, the number of planes is wrong, a stride is shorter than
@@ -188,8 +201,9 @@ impl<'a> Picture<'a> {
 
     /// Sets the matrix of a YUV buffer. Other pictures ignore it.
     ///
-    /// The default is rpicam-vid's: BT.709 if the buffer is at least 1,280 wide or 720 high, and
-    /// BT.601 otherwise.
+    /// The default suits decoded video, as from ffmpeg: BT.709 if the buffer is at least 1,280
+    /// wide or 720 high, and BT.601 otherwise. For a Raspberry Pi camera, use
+    /// [`rpicam_colors`](Self::rpicam_colors).
     #[must_use]
     pub fn color_matrix(mut self, matrix: ColorMatrix) -> Self {
         match &mut self.source {
@@ -209,6 +223,28 @@ impl<'a> Picture<'a> {
         self
     }
 
+    /// Reads a YUV buffer as full-range BT.601, which `rpicam-vid --codec yuv420` writes at every
+    /// size. Other pictures ignore it.
+    ///
+    /// Without this, such a buffer loses its darkest and brightest shades, and its colours shift.
+    ///
+    /// ```
+    /// # #[cfg(feature = "yuv")] {
+    /// use hailort_genai::{Fit, FrameSpec, Picture, PixelFormat};
+    ///
+    /// let dark_grey = [16, 16, 16, 16, 128, 128];
+    /// let picture = Picture::from_raw(PixelFormat::I420, 2, 2, &dark_grey)?.rpicam_colors();
+    /// let frame = FrameSpec::new(1, 1).prepare(&picture, Fit::Contain)?;
+    /// assert_eq!(frame.as_bytes(), [16, 16, 16]);
+    /// # }
+    /// # Ok::<(), hailort_genai::Error>(())
+    /// ```
+    #[must_use]
+    pub fn rpicam_colors(self) -> Self {
+        self.color_matrix(ColorMatrix::Bt601)
+            .color_range(ColorRange::Full)
+    }
+
     /// Keeps `width` by `height` pixels, from `x` across and `y` down.
     ///
     /// They are measured on the picture as it is shown: upright, and after any earlier crop or
@@ -216,7 +252,8 @@ impl<'a> Picture<'a> {
     ///
     /// # Errors
     ///
-    /// If the rectangle is empty or reaches outside the picture.
+    /// If the rectangle is empty or reaches outside the picture. For a box that may reach outside,
+    /// use [`crop_clamped`](Self::crop_clamped).
     pub fn crop(mut self, x: u32, y: u32, width: u32, height: u32) -> Result<Self> {
         if width == 0 || height == 0 {
             return Err(PictureProblem::ZeroSize { width, height }.at(self.path()));
@@ -246,6 +283,45 @@ impl<'a> Picture<'a> {
             ..inner
         };
         Ok(self)
+    }
+
+    /// Keeps the part of a box that lies inside the picture, such as a detector's box.
+    ///
+    /// The box is measured as for [`crop`](Self::crop), but its numbers may be negative or
+    /// fractional. Every pixel that it touches is kept.
+    ///
+    /// ```
+    /// use hailort_genai::{Picture, PixelFormat};
+    ///
+    /// let picture = Picture::from_raw(PixelFormat::Gray, 64, 48, &[0; 64 * 48])?;
+    /// let person = picture.crop_clamped(-3.5, 20.2, 24.0, 90.0)?;
+    /// assert_eq!((person.width(), person.height()), (21, 28));
+    /// # Ok::<(), hailort_genai::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`PictureProblem::BoxOutside`], if the box is empty, lies wholly outside the picture, or has
+    /// a NaN in it.
+    pub fn crop_clamped(
+        self,
+        x: impl Into<f64>,
+        y: impl Into<f64>,
+        width: impl Into<f64>,
+        height: impl Into<f64>,
+    ) -> Result<Self> {
+        let (x, y, width, height) = (x.into(), y.into(), width.into(), height.into());
+        let columns = touched_pixels(x, width, self.width());
+        let rows = touched_pixels(y, height, self.height());
+        let (Some((left, right)), Some((top, bottom))) = (columns, rows) else {
+            let problem = PictureProblem::BoxOutside {
+                bounds: format!("{width}×{height} at ({x}, {y})"),
+                picture_width: self.width(),
+                picture_height: self.height(),
+            };
+            return Err(problem.at(self.path()));
+        };
+        self.crop(left, top, right - left, bottom - top)
     }
 
     /// Turns the picture as it is shown. A file's EXIF orientation is already applied.
@@ -286,9 +362,18 @@ impl<'a> Picture<'a> {
         self.path.as_deref()
     }
 
-    fn turn(&self) -> Orientation {
+    /// The rotation, as an orientation of the upright picture.
+    pub(super) fn turn(&self) -> Orientation {
         Orientation::default().rotated(self.rotation)
     }
+}
+
+/// The start and the end of the pixels that a stretch touches, on an axis of `all` pixels.
+fn touched_pixels(start: f64, len: f64, all: u32) -> Option<(u32, u32)> {
+    let from = start.clamp(0.0, all.into());
+    let to = (start + len).clamp(0.0, all.into());
+    // A NaN fails this comparison too.
+    (from < to).then_some((from.floor() as u32, to.ceil() as u32))
 }
 
 impl PartialEq for Picture<'_> {

@@ -15,7 +15,7 @@ pub(super) struct Span {
 
 impl Span {
     /// The middle `len` of `all` pixels from `start`.
-    fn centred(start: u32, all: u32, len: f64) -> Self {
+    pub fn centred(start: u32, all: u32, len: f64) -> Self {
         let len = len.min(all.into());
         let start = f64::from(start) + (f64::from(all) - len) / 2.0;
         Self { start, len }

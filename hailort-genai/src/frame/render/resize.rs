@@ -12,10 +12,14 @@ use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resize
 use super::plan::{Span, Window};
 use super::scratch::Scratch;
 use crate::frame::geometry::Size;
-use crate::frame::picture::Plane;
+use crate::frame::pixels::Plane;
+use crate::frame::stop::{Stop, Stopped};
 
 /// The most bytes between the passes at one time, unless a single row is longer.
 const MAX_BAND: usize = 4 << 20;
+/// The most bytes of the source for one band, unless a single row of the result takes more. It
+/// bounds the time between two checks of [`Stop`].
+const MAX_BAND_SOURCE: usize = 16 << 20;
 
 /// Resizes `window` of a plane with 1, 3 or 4 `channels` to packed pixels of `size`.
 pub(super) fn resize(
@@ -24,18 +28,26 @@ pub(super) fn resize(
     window: Window,
     size: Size,
     result: &mut [u8],
-) {
+    stop: Stop<'_>,
+) -> Result<(), Stopped> {
     let (columns, x) = window.x.split();
     let bytes = columns.start * channels..columns.end * channels;
     let row_len = size.0 as usize * channels;
-    vertical(plane, bytes, window.y, size.1 as usize, |rows, band| {
-        let result = &mut result[rows.start * row_len..rows.end * row_len];
-        match channels {
-            1 => horizontal_gray(band, x, rows.len(), result),
-            3 => horizontal::<U8x3>(band, x, rows.len(), result),
-            _ => horizontal::<U8x4>(band, x, rows.len(), result),
-        }
-    });
+    vertical(
+        plane,
+        bytes,
+        window.y,
+        size.1 as usize,
+        stop,
+        |rows, band| {
+            let result = &mut result[rows.start * row_len..rows.end * row_len];
+            match channels {
+                1 => horizontal_gray(band, x, rows.len(), result),
+                3 => horizontal::<U8x3>(band, x, rows.len(), result),
+                _ => horizontal::<U8x4>(band, x, rows.len(), result),
+            }
+        },
+    )
 }
 
 /// Resizes `span` of the rows to `height`, keeping the bytes in `columns` of each. The result
@@ -45,14 +57,13 @@ pub(super) fn vertical(
     columns: Range<usize>,
     span: Span,
     height: usize,
+    stop: Stop<'_>,
     mut take_band: impl FnMut(Range<usize>, &[u8]),
-) {
+) -> Result<(), Stopped> {
     let (rows, span) = span.split();
     let copied;
-    let (source, left) = match plane
-        .bytes
-        .get(rows.start * plane.stride..rows.end * plane.stride)
-    {
+    let padded_rows = rows.start * plane.stride..rows.end * plane.stride;
+    let (source, left) = match plane.bytes.get(padded_rows) {
         Some(source) => (source, columns.start),
         None => {
             // The last row has no padding, and the resizer takes only whole rows.
@@ -62,17 +73,23 @@ pub(super) fn vertical(
         }
     };
 
-    let band_height = (MAX_BAND / columns.len()).clamp(1, height);
+    let source_per_row = columns.len() * rows.len().div_ceil(height);
+    let band_height = (MAX_BAND / columns.len())
+        .min(MAX_BAND_SOURCE / source_per_row)
+        .clamp(1, height);
     let mut band = Scratch::new(band_height * columns.len());
     for first in (0..height).step_by(band_height) {
+        stop.check()?;
         let count = band_height.min(height - first);
         let top = span.start + span.len * first as f64 / height as f64;
         let len = (span.len * count as f64 / height as f64).min(rows.len() as f64 - top);
         let options = options(span.len, height).crop(left as f64, top, columns.len() as f64, len);
         let band = &mut band[..count * columns.len()];
         run::<U8>(source, rows.len(), band, count, &options);
+        stop.check()?;
         take_band(first..first + count, band);
     }
+    Ok(())
 }
 
 /// Resizes `span` of each of `rows` packed rows to fill `result`.
@@ -86,25 +103,25 @@ fn horizontal<P: PixelTrait>(source: &[u8], span: Span, rows: usize, result: &mu
 /// four rows go through as the four channels of one.
 pub(super) fn horizontal_gray(source: &[u8], span: Span, rows: usize, result: &mut [u8]) {
     let (from, to, groups) = (source.len() / rows, result.len() / rows, rows.div_ceil(4));
-    let mut woven = Scratch::new(groups * from * 4);
-    for (woven, group) in woven
+    let mut interleaved = Scratch::new(groups * from * 4);
+    for (interleaved, group) in interleaved
         .chunks_exact_mut(from * 4)
         .zip(source.chunks(from * 4))
     {
         // A short last group repeats its last row.
         let [a, b, c, d] = [0, 1, 2, 3].map(|row| &group[(row * from).min(group.len() - from)..]);
         let columns = a.iter().zip(b).zip(c.iter().zip(d));
-        for (pixel, ((&a, &b), (&c, &d))) in woven.chunks_exact_mut(4).zip(columns) {
+        for (pixel, ((&a, &b), (&c, &d))) in interleaved.chunks_exact_mut(4).zip(columns) {
             let word = u32::from(a) | u32::from(b) << 8 | u32::from(c) << 16 | u32::from(d) << 24;
             pixel.copy_from_slice(&word.to_le_bytes());
         }
     }
 
     let mut resized = Scratch::new(groups * to * 4);
-    horizontal::<U8x4>(&woven, span, groups, &mut resized);
+    horizontal::<U8x4>(&interleaved, span, groups, &mut resized);
     for (y, row) in result.chunks_exact_mut(to).enumerate() {
-        let woven = resized[y / 4 * to * 4..].chunks_exact(4);
-        for (sample, p) in row.iter_mut().zip(woven) {
+        let interleaved = resized[y / 4 * to * 4..].chunks_exact(4);
+        for (sample, p) in row.iter_mut().zip(interleaved) {
             *sample = (u32::from_le_bytes([p[0], p[1], p[2], p[3]]) >> (y % 4 * 8)) as u8;
         }
     }

@@ -8,15 +8,21 @@ use super::plan::Window;
 use super::resize::{horizontal_gray, resize, vertical};
 use super::scratch::Scratch;
 use crate::frame::geometry::Size;
-use crate::frame::picture::Raw;
+use crate::frame::pixels::Raw;
+use crate::frame::stop::{Stop, Stopped};
 use crate::frame::{ColorMatrix, ColorRange, PixelFormat};
 
-pub(super) fn resize_to_rgb(raw: &Raw<'_>, window: Window, size: Size) -> Vec<u8> {
+pub(super) fn resize_to_rgb(
+    raw: &Raw<'_>,
+    window: Window,
+    size: Size,
+    stop: Stop<'_>,
+) -> Result<Vec<u8>, Stopped> {
     let len = size.0 as usize * size.1 as usize;
     let mut resized = Scratch::new(len * 3);
     let (y, chroma) = resized.split_at_mut(len);
     let (u, v) = chroma.split_at_mut(len);
-    resize_planes(raw, window, size, [y, u, v]);
+    resize_planes(raw, window, size, [y, u, v], stop)?;
 
     let (width, height) = size;
     let image = YuvPlanarImage {
@@ -41,16 +47,22 @@ pub(super) fn resize_to_rgb(raw: &Raw<'_>, window: Window, size: Size) -> Vec<u8
     let mut rgb = vec![0; len * 3];
     yuv::yuv444_to_rgb(&image, &mut rgb, width * 3, range, matrix)
         .expect("every plane was resized to the same size");
-    rgb
+    Ok(rgb)
 }
 
-fn resize_planes(raw: &Raw<'_>, window: Window, size: Size, [y, u, v]: [&mut [u8]; 3]) {
+fn resize_planes(
+    raw: &Raw<'_>,
+    window: Window,
+    size: Size,
+    [y, u, v]: [&mut [u8]; 3],
+    stop: Stop<'_>,
+) -> Result<(), Stopped> {
     let (width, height) = (size.0 as usize, size.1 as usize);
     let half = window.scaled(0.5, 0.5);
     let (pairs, chroma_x) = half.x.split();
     let mut take_chroma = |rows: Range<usize>, band: &[u8]| {
-        let mut apart = Scratch::new(band.len());
-        let (from_u, from_v) = unzip(band, &mut apart);
+        let mut separated = Scratch::new(band.len());
+        let (from_u, from_v) = unzip(band, &mut separated);
         let place = rows.start * width..rows.end * width;
         horizontal_gray(from_u, chroma_x, rows.len(), &mut u[place.clone()]);
         horizontal_gray(from_v, chroma_x, rows.len(), &mut v[place]);
@@ -59,27 +71,28 @@ fn resize_planes(raw: &Raw<'_>, window: Window, size: Size, [y, u, v]: [&mut [u8
     let planes = &raw.planes;
     match raw.format {
         PixelFormat::I420 => {
-            resize(&planes[0], 1, window, size, y);
-            resize(&planes[1], 1, half, size, u);
-            resize(&planes[2], 1, half, size, v);
+            resize(&planes[0], 1, window, size, y, stop)?;
+            resize(&planes[1], 1, half, size, u, stop)?;
+            resize(&planes[2], 1, half, size, v, stop)
         }
         PixelFormat::Nv12 => {
-            resize(&planes[0], 1, window, size, y);
+            resize(&planes[0], 1, window, size, y, stop)?;
             let bytes = pairs.start * 2..pairs.end * 2;
-            vertical(&planes[1], bytes, half.y, height, take_chroma);
+            vertical(&planes[1], bytes, half.y, height, stop, take_chroma)
         }
+        // The only other YUV format is YUYV.
         _ => {
             let bytes = pairs.start * 4..pairs.end * 4;
             let (columns, luma_x) = window.x.split();
             let inside = columns.start - pairs.start * 2..columns.end - pairs.start * 2;
-            vertical(&planes[0], bytes, window.y, height, |rows, band| {
-                let mut apart = Scratch::new(band.len());
-                let (luma, chroma) = unzip(band, &mut apart);
+            vertical(&planes[0], bytes, window.y, height, stop, |rows, band| {
+                let mut separated = Scratch::new(band.len());
+                let (luma, chroma) = unzip(band, &mut separated);
                 let luma = keep_columns(luma, pairs.len() * 2, inside.clone());
                 let place = rows.start * width..rows.end * width;
                 horizontal_gray(luma, luma_x, rows.len(), &mut y[place]);
                 take_chroma(rows, chroma);
-            });
+            })
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use tiff::decoder::{BufferLayoutPreference, DecodingResult};
 
-use super::Format::Tiff;
-use super::Result;
+use crate::frame::decode::Format::Tiff;
 use crate::frame::geometry::Size;
-use crate::frame::picture::Raw;
+use crate::frame::pixels::Raw;
+use crate::frame::stop::{Failure, Stop, Stopped};
 
 /// Every red, then every green, then every blue.
 pub(super) type Palette = Vec<u16>;
@@ -56,6 +56,19 @@ pub(super) enum Alpha {
     Premultiplied,
 }
 
+/// Whether a page decodes to packed 8-bit grey or RGB, which is used with no second copy.
+pub(super) fn is_plain(
+    model: &Model,
+    channels: usize,
+    bits: u8,
+    layout: &BufferLayoutPreference,
+) -> bool {
+    matches!(model, Model::Gray | Model::Rgb)
+        && channels == model.channels()
+        && bits == 8
+        && layout.planes == 1
+}
+
 /// A decoded page.
 pub(super) struct Samples {
     pub data: DecodingResult,
@@ -66,40 +79,61 @@ pub(super) struct Samples {
 }
 
 impl Samples {
-    pub fn into_raw(self, model: &Model, alpha: Alpha) -> Result<Raw<'static>> {
+    pub fn into_raw(
+        self,
+        model: &Model,
+        alpha: Alpha,
+        stop: Stop<'_>,
+    ) -> Result<Raw<'static>, Failure> {
         let bits = usize::from(self.bits);
         if matches!(model, Model::Palette(palette) if bits > 16 || palette.len() != 3 << bits) {
-            return Err(Tiff.damaged("its palette does not match its bit depth"));
+            return Err(Tiff
+                .damaged("its palette does not match its bit depth")
+                .into());
         }
-        let is_plain = matches!(model, Model::Gray | Model::Rgb)
-            && self.channels == model.channels()
-            && self.layout.planes == 1;
+        let is_plain = is_plain(model, self.channels, self.bits, &self.layout);
         let rgb = match self.data {
-            DecodingResult::U8(data) if bits == 8 && is_plain => {
+            DecodingResult::U8(data) if is_plain => {
                 return Ok(Raw::interleaved(self.channels, self.size, data.into()));
             }
-            DecodingResult::U8(ref data) if 8 % bits == 0 => self.convert(model, alpha, |at| {
-                let (bit, max) = (at * bits, u8::MAX >> (8 - bits));
-                f32::from((data[bit / 8] >> (8 - bits - bit % 8)) & max) / f32::from(max)
-            }),
+            DecodingResult::U8(ref data) if 8 % bits == 0 => {
+                self.convert(model, alpha, stop, |at| {
+                    // Samples of under 8 bits share a byte, with the first in its highest bits.
+                    let (bit, max) = (at * bits, u8::MAX >> (8 - bits));
+                    let value = (data[bit / 8] >> (8 - bits - bit % 8)) & max;
+                    f32::from(value) / f32::from(max)
+                })
+            }
             DecodingResult::U16(ref data) if bits == 16 => {
-                self.convert(model, alpha, |at| f32::from(data[at]) / 65_535.0)
+                self.convert(model, alpha, stop, |at| f32::from(data[at]) / 65_535.0)
             }
             DecodingResult::U32(ref data) if bits == 32 => {
-                self.convert(model, alpha, |at| data[at] as f32 / u32::MAX as f32)
+                self.convert(model, alpha, stop, |at| data[at] as f32 / u32::MAX as f32)
             }
-            DecodingResult::F16(ref data) => self.convert(model, alpha, |at| data[at].to_f32()),
-            DecodingResult::F32(ref data) => self.convert(model, alpha, |at| data[at]),
+            DecodingResult::F16(ref data) if bits == 16 => {
+                self.convert(model, alpha, stop, |at| data[at].to_f32())
+            }
+            DecodingResult::F32(ref data) if bits == 32 => {
+                self.convert(model, alpha, stop, |at| data[at])
+            }
             _ => {
                 let format = self.layout.sample_format;
-                return Err(Tiff.unsupported(format_args!("{bits}-bit {format:?} samples")));
+                return Err(Tiff
+                    .unsupported(format!("{bits}-bit {format:?} samples"))
+                    .into());
             }
         };
-        Ok(Raw::interleaved(3, self.size, rgb.into()))
+        Ok(Raw::interleaved(3, self.size, rgb?.into()))
     }
 
     /// `sample` gives the sample at an index, from 0 to 1. Rows start on whole bytes.
-    fn convert(&self, model: &Model, alpha: Alpha, sample: impl Fn(usize) -> f32) -> Vec<u8> {
+    fn convert(
+        &self,
+        model: &Model,
+        alpha: Alpha,
+        stop: Stop<'_>,
+        sample: impl Fn(usize) -> f32,
+    ) -> Result<Vec<u8>, Stopped> {
         let (width, height) = (self.size.0 as usize, self.size.1 as usize);
         let in_samples = |bytes: Option<std::num::NonZeroUsize>| {
             bytes.map_or(0, |bytes| bytes.get() * 8 / usize::from(self.bits))
@@ -113,6 +147,7 @@ impl Samples {
         let mut rgb = Vec::with_capacity(width * height * 3);
         let mut pixel = [0.0; 5];
         for y in 0..height {
+            stop.check()?;
             for x in 0..width {
                 let first = y * row_step + x * pixel_step;
                 for (channel, value) in pixel.iter_mut().take(self.channels).enumerate() {
@@ -129,6 +164,6 @@ impl Samples {
                 }));
             }
         }
-        rgb
+        Ok(rgb)
     }
 }

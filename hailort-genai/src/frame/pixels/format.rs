@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::frame::geometry::Size;
-use crate::frame::{PictureProblem, limits};
+use crate::frame::{PictureProblem, limits, names};
 
 /// The layout of a raw buffer, with eight bits to a sample.
 ///
@@ -157,13 +157,14 @@ impl PixelFormat {
     }
 
     pub(in crate::frame) fn is_yuv(self) -> bool {
-        #[cfg(feature = "yuv")]
-        return matches!(self, Self::I420 | Self::Nv12 | Self::Yuyv);
-        #[cfg(not(feature = "yuv"))]
-        false
+        match self {
+            #[cfg(feature = "yuv")]
+            Self::I420 | Self::Nv12 | Self::Yuyv => true,
+            _ => false,
+        }
     }
 
-    pub(super) fn name(self) -> &'static str {
+    pub(in crate::frame) fn name(self) -> &'static str {
         match self {
             Self::Rgb => "rgb",
             Self::Bgr => "bgr",
@@ -199,28 +200,22 @@ impl FromStr for PixelFormat {
     /// Parses a variant's name in any case, or rpicam-vid's or ffmpeg's name for it, such as
     /// `yuv420`, `yuv420p` or `rgb24`.
     fn from_str(name: &str) -> crate::Result<Self> {
-        let lower = name.to_ascii_lowercase();
-        let ours = match lower.as_str() {
+        let ours = match name.to_ascii_lowercase().as_str() {
             "rgb24" => "rgb",
             "bgr24" => "bgr",
             "rgb0" => "rgbx",
             "bgr0" => "bgrx",
             "grey" => "gray",
-            "yuv420" | "yuv420p" => "i420",
-            "yuyv422" | "yuy2" => "yuyv",
-            other => other,
+            "i420" | "yuv420" | "yuv420p" => "i420",
+            "nv12" => "nv12",
+            "yuyv" | "yuyv422" | "yuy2" => "yuyv",
+            _ => name,
         };
-        if let Some(&format) = Self::ALL.iter().find(|format| format.name() == ours) {
-            return Ok(format);
-        }
-        let problem = if matches!(ours, "i420" | "nv12" | "yuyv") {
+        if !cfg!(feature = "yuv") && matches!(ours, "i420" | "nv12" | "yuyv") {
             let (what, feature) = ("a YUV pixel format", "yuv");
-            PictureProblem::FeatureOff { what, feature }
-        } else {
-            let choices: Vec<_> = Self::ALL.iter().map(|format| format.name()).collect();
-            PictureProblem::unknown_name("pixel format", name, &choices)
-        };
-        Err(problem.at(None))
+            return Err(PictureProblem::FeatureOff { what, feature }.at(None));
+        }
+        names::parse("pixel format", ours, Self::ALL, Self::name)
     }
 }
 

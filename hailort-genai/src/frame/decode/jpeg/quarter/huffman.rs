@@ -6,7 +6,7 @@
 use super::bits::Bits;
 
 const SHORT_BITS: u32 = 10;
-const LEAP_BITS: u32 = 12;
+const SKIP_BITS: u32 = 12;
 const END_OF_BLOCK: u8 = 0x00;
 const SIXTEEN_ZEROS: u8 = 0xF0;
 
@@ -17,16 +17,16 @@ struct Code {
     symbol: u8,
 }
 
-/// Every AC symbol whose code lies within the next [`LEAP_BITS`], taken together.
+/// How to step over all the AC symbols whose codes lie within the next [`SKIP_BITS`] at once.
 #[derive(Clone, Copy, Default)]
-struct Leap {
+struct Skip {
     /// The bits of their codes and values, which are at most 22.
     len: u8,
-    /// The coefficients that they cover, plus [`Leap::ENDS`] if the last ends the block.
+    /// The coefficients that they cover, plus [`Skip::ENDS`] if the last ends the block.
     advance: u8,
 }
 
-impl Leap {
+impl Skip {
     const ENDS: u8 = 0x80;
     /// An advance that fits in no block.
     const TOO_FAR: u8 = 64;
@@ -35,7 +35,7 @@ impl Leap {
 pub(super) struct Table {
     /// The code that each pattern of [`SHORT_BITS`] starts with.
     short: [Code; 1 << SHORT_BITS],
-    leaps: [Leap; 1 << LEAP_BITS],
+    skips: [Skip; 1 << SKIP_BITS],
     /// The longer codes in order, each with the first 16-bit pattern that is past it.
     long: Vec<(usize, Code)>,
 }
@@ -45,7 +45,7 @@ impl Table {
     pub fn new(counts: &[u8; 16], symbols: &[u8], is_ac: bool) -> Option<Box<Self>> {
         let mut table = Box::new(Self {
             short: [Code::default(); 1 << SHORT_BITS],
-            leaps: [Leap::default(); 1 << LEAP_BITS],
+            skips: [Skip::default(); 1 << SKIP_BITS],
             long: Vec::new(),
         });
         let lens = (1..=16).zip(counts);
@@ -70,30 +70,30 @@ impl Table {
             start = end;
         }
         if is_ac {
-            table.leaps = std::array::from_fn(|pattern| table.leap(pattern));
+            table.skips = std::array::from_fn(|pattern| table.skip_for(pattern));
         }
         Some(table)
     }
 
-    fn leap(&self, pattern: usize) -> Leap {
-        let mut leap = Leap::default();
-        while u32::from(leap.len) < LEAP_BITS && leap.advance < Leap::TOO_FAR {
-            let next = (pattern << (16 - LEAP_BITS) << leap.len) & 0xFFFF;
-            let is_whole = |code: &Code| u32::from(leap.len + code.len) <= LEAP_BITS;
+    fn skip_for(&self, pattern: usize) -> Skip {
+        let mut skip = Skip::default();
+        while u32::from(skip.len) < SKIP_BITS && skip.advance < Skip::TOO_FAR {
+            let next = (pattern << (16 - SKIP_BITS) << skip.len) & 0xFFFF;
+            let is_whole = |code: &Code| u32::from(skip.len + code.len) <= SKIP_BITS;
             let Some(code) = self.find(next).filter(is_whole) else {
                 break;
             };
-            leap.len += code.len + (code.symbol & 15);
+            skip.len += code.len + (code.symbol & 15);
             if code.symbol == END_OF_BLOCK {
-                leap.advance += Leap::ENDS;
+                skip.advance += Skip::ENDS;
                 break;
             }
-            leap.advance += (code.symbol >> 4) + 1;
+            skip.advance += (code.symbol >> 4) + 1;
         }
-        if leap.len == 0 {
-            leap.advance = Leap::TOO_FAR;
+        if skip.len == 0 {
+            skip.advance = Skip::TOO_FAR;
         }
-        leap
+        skip
     }
 
     /// The code that 16 bits start with.
@@ -146,17 +146,17 @@ impl Table {
         while index < 64 {
             // A refill is good for two steps.
             for _ in 0..2 {
-                let leap = self.leaps[bits.peek(LEAP_BITS)];
-                let next = index + usize::from(leap.advance & !Leap::ENDS);
+                let skip = self.skips[bits.peek(SKIP_BITS)];
+                let next = index + usize::from(skip.advance & !Skip::ENDS);
                 if next < 64 {
-                    bits.skip(leap.len.into());
-                    if leap.advance & Leap::ENDS != 0 {
+                    bits.skip(skip.len.into());
+                    if skip.advance & Skip::ENDS != 0 {
                         return Some(kept);
                     }
                     index = next;
                     continue;
                 }
-                // A full block has no end symbol, so a leap could run on into the next block.
+                // A full block has no end symbol, so a skip could run on into the next block.
                 let symbol = self.read_symbol(bits)?;
                 if symbol == END_OF_BLOCK {
                     return Some(kept);

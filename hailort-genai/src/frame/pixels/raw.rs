@@ -159,12 +159,13 @@ impl<'a> Raw<'a> {
             });
         }
         let mut rest = bytes;
-        let planes = layouts.into_iter().map(|layout| {
-            let plane;
-            (plane, rest) = rest.split_at(layout.len().min(rest.len()));
-            Plane::borrowed(plane, layout)
-        });
-        Ok(Self::new(format, size, planes.collect()))
+        let mut planes = Vec::new();
+        for layout in layouts {
+            let (plane, after) = rest.split_at(layout.len().min(rest.len()));
+            planes.push(Plane::borrowed(plane, layout));
+            rest = after;
+        }
+        Ok(Self::new(format, size, planes))
     }
 
     /// Takes a buffer and a stride for each plane.
@@ -197,6 +198,12 @@ impl<'a> Raw<'a> {
             planes.push(Plane::borrowed(bytes, layout));
         }
         Ok(Self::new(format, size, planes))
+    }
+
+    /// The bytes in all the planes, without padding.
+    pub fn byte_len(&self) -> usize {
+        let lens = self.planes.iter().map(|plane| plane.row_len * plane.rows);
+        lens.sum()
     }
 
     /// Every plane in turn, without padding.

@@ -3,6 +3,10 @@
 use std::rc::Rc;
 
 use super::huffman::Table;
+use crate::frame::decode::jpeg::segments::{
+    BASELINE_FRAME, COMMENT, EXTENDED_FRAME, FIRST_METADATA, HUFFMAN_TABLES, LAST_METADATA,
+    QUANTIZATION_TABLES, RESTART_INTERVAL, START_OF_IMAGE, START_OF_SCAN,
+};
 
 /// A file's only scan, with all that it takes to decode it.
 pub(super) struct Scan<'a> {
@@ -27,7 +31,7 @@ pub(super) struct Component {
 
 /// The segments before the scan.
 #[derive(Default)]
-struct Segments<'a> {
+struct Headers<'a> {
     frame: &'a [u8],
     steps: [Option<[i32; 5]>; 4],
     /// The DC tables, then the AC ones.
@@ -37,44 +41,43 @@ struct Segments<'a> {
 
 impl<'a> Scan<'a> {
     pub fn parse(bytes: &'a [u8]) -> Option<Self> {
-        let mut segments = Segments::default();
-        let mut rest = bytes.strip_prefix(&[0xFF, 0xD8])?;
+        let mut headers = Headers::default();
+        let mut rest = bytes.strip_prefix(&[0xFF, START_OF_IMAGE])?;
         loop {
             let (&[0xFF, marker, high, low], after) = rest.split_first_chunk()? else {
                 return None;
             };
-            let body;
-            (body, rest) = after.split_at_checked(number(high, low).checked_sub(2)?)?;
+            let (body, after) = after.split_at_checked(number(high, low).checked_sub(2)?)?;
+            rest = after;
             match (marker, body) {
-                (0xC0 | 0xC1, _) if segments.frame.is_empty() => segments.frame = body,
-                (0xC4, _) => segments.read_huffman(body)?,
-                (0xDB, _) => segments.read_quantization(body)?,
-                (0xDD, &[high, low]) => segments.restart_interval = number(high, low),
-                (0xDA, _) => return segments.into_scan(body, rest),
-                // Metadata and comments.
-                (0xE0..=0xEF | 0xFE, _) => {}
+                (BASELINE_FRAME | EXTENDED_FRAME, _) if headers.frame.is_empty() => {
+                    headers.frame = body
+                }
+                (HUFFMAN_TABLES, _) => headers.read_huffman(body)?,
+                (QUANTIZATION_TABLES, _) => headers.read_quantization(body)?,
+                (RESTART_INTERVAL, &[high, low]) => headers.restart_interval = number(high, low),
+                (START_OF_SCAN, _) => return headers.into_scan(body, rest),
+                (FIRST_METADATA..=LAST_METADATA | COMMENT, _) => {}
                 _ => return None,
             }
         }
     }
 }
 
-impl<'a> Segments<'a> {
+impl<'a> Headers<'a> {
     fn read_huffman(&mut self, mut body: &[u8]) -> Option<()> {
         while let Some((&id, rest)) = body.split_first() {
             let (counts, rest) = rest.split_first_chunk::<16>()?;
-            let symbols;
-            (symbols, body) =
-                rest.split_at_checked(counts.iter().map(|&n| usize::from(n)).sum())?;
+            let symbol_count = counts.iter().map(|&count| usize::from(count)).sum();
+            let (symbols, rest) = rest.split_at_checked(symbol_count)?;
+            body = rest;
             let (class, index) = nibbles(id);
             let slot = self.tables.get_mut(class)?.get_mut(index)?;
             // Building a table takes time, so a file may not ask for it again and again.
-            if slot
-                .replace(Table::new(counts, symbols, class == 1)?.into())
-                .is_some()
-            {
+            if slot.is_some() {
                 return None;
             }
+            *slot = Some(Table::new(counts, symbols, class == 1)?.into());
         }
         Some(())
     }
@@ -92,6 +95,7 @@ impl<'a> Segments<'a> {
         let &[8, h0, h1, w0, w1, count @ (1 | 3), ref in_frame @ ..] = self.frame else {
             return None;
         };
+        // The scan must have every component, and every bit of coefficients 0 to 63.
         let in_scan = header.strip_prefix(&[count])?.strip_suffix(&[0, 63, 0])?;
         if in_frame.len() != 3 * usize::from(count) || in_scan.len() != 2 * usize::from(count) {
             return None;

@@ -25,9 +25,10 @@ impl<'a> Bits<'a> {
     pub fn refill(&mut self) {
         const ONES: u64 = u64::MAX / 0xFF;
         match self.rest.first_chunk().copied().map(u64::from_be_bytes) {
-            // No byte of the word is 0xFF.
+            // The guard holds if no byte of the word is 0xFF, so that all of them are plain data.
             Some(word) if (!word).wrapping_sub(ONES) & word & (ONES << 7) == 0 => {
                 self.window |= word >> self.count;
+                // This is (63 - count) / 8, the whole bytes that fit, in a form that cannot exceed 7.
                 self.rest = &self.rest[(!self.count as usize >> 3) & 7..];
                 self.count |= 56;
             }

@@ -9,13 +9,21 @@
 
 mod bits;
 mod huffman;
-mod segments;
+mod scan;
 
+use super::segments::{END_OF_IMAGE, FIRST_RESTART};
+use crate::frame::stop::Stop;
 use bits::Bits;
-use segments::{Component, Scan};
+use scan::{Component, Scan};
 
-/// Decodes to packed grey or RGB, with each side a quarter of the stored one, rounded up.
-pub(super) fn decode(bytes: &[u8], size: (usize, usize), channels: usize) -> Option<Vec<u8>> {
+/// Decodes to packed grey or RGB, with each side a quarter of the stored one, rounded up. It also
+/// gives `None` once `stop` is set.
+pub(super) fn decode(
+    bytes: &[u8],
+    size: (usize, usize),
+    channels: usize,
+    stop: Stop<'_>,
+) -> Option<Vec<u8>> {
     let scan = Scan::parse(bytes)?;
     let (width, height) = (scan.width.div_ceil(4), scan.height.div_ceil(4));
     if (width, height) != size || scan.components.len() != channels {
@@ -31,9 +39,12 @@ pub(super) fn decode(bytes: &[u8], size: (usize, usize), channels: usize) -> Opt
     let mut bits = Bits::new(scan.data);
     let (mut units, mut restarts) = (0, 0u8);
     for rows in pixels.chunks_mut(width * channels * 2 * down) {
+        if stop.is_set() {
+            return None;
+        }
         for unit in 0..units_in_row {
             if units == scan.restart_interval && units > 0 {
-                bits = Bits::new(bits.finish(0xD0 + restarts)?);
+                bits = Bits::new(bits.finish(FIRST_RESTART + restarts)?);
                 (units, restarts) = (0, (restarts + 1) % 8);
                 strips.iter_mut().for_each(|strip| strip.dc = 0);
             }
@@ -55,7 +66,7 @@ pub(super) fn decode(bytes: &[u8], size: (usize, usize), channels: usize) -> Opt
             }
         }
     }
-    bits.finish(0xD9).map(|_| pixels)
+    bits.finish(END_OF_IMAGE).map(|_| pixels)
 }
 
 /// One component's samples, for one row of units.
@@ -107,6 +118,7 @@ impl<'a> Strip<'a> {
 /// The 2×2 inverse DCT. `ac` and `steps`, the quantization, are in zigzag order.
 #[inline]
 fn quadrants(dc: i32, ac: [i32; 5], steps: [i32; 5]) -> [[u8; 2]; 2] {
+    // The sums are eight times the levels. This adds the mid-grey of 128, and a half for rounding.
     let mean = dc * steps[0] + (128 * 8 + 4);
     let (across, down, diagonal) = (ac[1] * steps[1], ac[2] * steps[2], ac[4] * steps[4]);
     let level = |sum: i32| (sum >> 3).clamp(0, 255) as u8;
@@ -134,6 +146,7 @@ fn to_rgb<const N: usize>(luma: &[u8], cb: &[u8], cr: &[u8], rgb: &mut [u8]) {
 #[inline(always)]
 fn convert(rgb: &mut [u8], luma: &[u8], cb: u8, cr: u8) {
     let (cb, cr) = (i32::from(cb) - 128, i32::from(cr) - 128);
+    // The factors are 1.402, 0.344136, 0.714136 and 1.772, each times 65,536.
     let offsets = [91_881 * cr, -22_554 * cb - 46_802 * cr, 116_130 * cb];
     for (pixel, &luma) in rgb.chunks_exact_mut(3).zip(luma) {
         for (channel, offset) in pixel.iter_mut().zip(offsets) {
@@ -163,7 +176,7 @@ mod tests {
     #[test]
     fn each_pixel_is_the_mean_of_sixteen() {
         for quality in [75, 90, 100] {
-            let rgb = decode(&jpeg(quality), (16, 12), 3).unwrap();
+            let rgb = decode(&jpeg(quality), (16, 12), 3, Stop::Never).unwrap();
             for (index, pixel) in rgb.chunks_exact(3).enumerate() {
                 let expected = [index % 16 * 4 + 71, index / 16 * 4 + 121, 180];
                 let near = |(&a, b): (&u8, usize)| usize::from(a).abs_diff(b) <= 4;
@@ -177,7 +190,7 @@ mod tests {
         let bytes = jpeg(90);
         for len in (0..bytes.len() - 3).step_by(7) {
             let cut = [&bytes[..len], &[0xFF, 0xD9]].concat();
-            assert_eq!(decode(&cut, (16, 12), 3), None, "{len}");
+            assert_eq!(decode(&cut, (16, 12), 3, Stop::Never), None, "{len}");
         }
     }
 
@@ -188,7 +201,10 @@ mod tests {
             for value in [0x00, 0x11, 0x7F, 0xFF] {
                 let mut changed = bytes.clone();
                 changed[at] = value;
-                assert!(decode(&changed, (16, 12), 3).is_none_or(|rgb| rgb.len() == 16 * 12 * 3));
+                assert!(
+                    decode(&changed, (16, 12), 3, Stop::Never)
+                        .is_none_or(|rgb| rgb.len() == 16 * 12 * 3)
+                );
             }
         }
     }
