@@ -1,8 +1,9 @@
 //! A simulated device, for tests and for machines with no Hailo hardware.
 //!
-//! Everything above the wire is the code that runs on a Pi. No neural network runs: replies come
-//! from a script, or say what the device received. Nothing is simulated unless a program opens
-//! its device through this module.
+//! Everything above the wire is the code that runs on a Pi. Replies come from a script, or say
+//! what the device received, or come from real weights in an [engine](SimulatorBuilder::engine).
+//! The device has the protocol and the limits of the HailoRT release that the program is linked
+//! to. Nothing is simulated unless a program opens its device through this module.
 //!
 //! ```
 //! use hailort_genai::sim::{ScriptedReply, Simulator, Then};
@@ -24,26 +25,23 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use hailort_sim::Config;
+pub use hailort_sim::engine;
+use hailort_sim::{Config, Release};
 pub use hailort_sim::{
     Error as ScriptError, Notification, Pace, Prompt, Sampling, Script, ScriptedLoad,
     ScriptedReply, Then, Token, TraceEvent,
 };
 
-use crate::{Error, ModelStore, Result, VDevice, VDeviceBuilder, Version, native};
-
-/// The first release whose protocol the simulator speaks.
-const PROTOCOL: Version = Version {
-    major: 5,
-    minor: 3,
-    patch: 0,
-};
+use crate::{Error, ModelKind, ModelStore, Result, VDevice, VDeviceBuilder, native};
 
 /// A simulated Hailo-10H on its own loopback address, with every published model installed.
 ///
 /// It runs until its last clone, and the last device that was opened on it, are dropped.
 #[derive(Debug, Clone)]
-pub struct Simulator(Arc<hailort_sim::Simulator>);
+pub struct Simulator {
+    device: Arc<hailort_sim::Simulator>,
+    has_engine: bool,
+}
 
 /// Options for a [`Simulator`].
 #[derive(Debug, Clone, Default)]
@@ -56,6 +54,10 @@ pub struct SimulatorBuilder {
 
 impl Simulator {
     /// Starts a device that answers at once, and says what it received.
+    ///
+    /// # Errors
+    ///
+    /// As for [`SimulatorBuilder::start`].
     pub fn start() -> Result<Self> {
         Self::builder().start()
     }
@@ -66,11 +68,19 @@ impl Simulator {
     }
 
     /// Opens the simulated device.
+    ///
+    /// # Errors
+    ///
+    /// As for [`VDeviceBuilder::open`]: the device may be held, or unplugged.
     pub fn open(&self) -> Result<VDevice> {
         self.device().open()
     }
 
     /// [`open`](Self::open), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
     #[cfg(feature = "tokio")]
     pub async fn open_async(&self) -> Result<VDevice> {
         self.device().open_async().await
@@ -78,25 +88,56 @@ impl Simulator {
 
     /// Options for opening the simulated device.
     pub fn device(&self) -> VDeviceBuilder {
-        let models = ModelStore::system_with(Some(self.0.models()));
+        // An engine cannot run the real HEFs that the system's folders may hold.
+        let models = if self.has_engine {
+            ModelStore::new([self.device.models()])
+        } else {
+            ModelStore::system_with(Some(self.device.models()))
+        };
         let mut builder = VDevice::builder().id(self.id()).models(models);
-        builder.anchor = Some(self.0.clone());
+        builder.anchor = Some(self.device.clone());
+        if self.has_engine {
+            let simulator = self.clone();
+            builder.finder = Some(Arc::new(move |name| {
+                simulator.find(&name.to_string_lossy())
+            }));
+        }
         builder
     }
 
     /// The device id, which another process can open too.
     pub fn id(&self) -> String {
-        self.0.address().to_string()
+        self.device.address().to_string()
     }
 
     /// The path of a simulated model's HEF.
+    ///
+    /// With an [engine](SimulatorBuilder::engine), this has the engine find the model, which may
+    /// wait for a download, and installs a small HEF that stands for it.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ModelNotFound`], or [`Error::Simulator`] with the engine's reason.
     pub fn model(&self, name: &str) -> Result<PathBuf> {
-        Ok(ModelStore::new([self.0.models()]).find(name)?.path)
+        Ok(self.find(name)?.0)
+    }
+
+    fn find(&self, name: &str) -> Result<(PathBuf, ModelKind)> {
+        let Some(installed) = self.device.install(name).map_err(failure)? else {
+            let imitation = ModelStore::new([self.device.models()]).find(name)?;
+            return Ok((imitation.path, imitation.kind));
+        };
+        let kind = match installed.kind {
+            hailort_sim::ModelKind::Llm => ModelKind::Llm,
+            hailort_sim::ModelKind::Vlm => ModelKind::Vlm,
+            hailort_sim::ModelKind::Speech => ModelKind::Speech,
+        };
+        Ok((installed.path, kind))
     }
 
     /// What the device has seen so far. It is empty if the trace goes to a file.
     pub fn trace(&self) -> Vec<TraceEvent> {
-        self.0.trace()
+        self.device.trace()
     }
 
     /// The prompts in the [`trace`](Self::trace).
@@ -113,12 +154,12 @@ impl Simulator {
 
     /// Sends a health notification now.
     pub fn notify(&self, notification: Notification) {
-        self.0.notify(notification);
+        self.device.notify(notification);
     }
 
     /// Closes every connection and accepts no more, as if the device had lost power.
     pub fn unplug(&self) {
-        self.0.unplug();
+        self.device.unplug();
     }
 }
 
@@ -173,22 +214,34 @@ impl SimulatorBuilder {
         self
     }
 
+    /// Puts real weights behind the device, such as those of `hailort_cpu::Cpu`.
+    ///
+    /// A model's name then goes to the engine, and the imitations of the published models are not
+    /// installed. A script still applies, and its replies, if it has any, replace the model's.
+    pub fn engine(mut self, engine: impl engine::Engine + 'static) -> Self {
+        self.config.engine = Some(Arc::new(engine));
+        self
+    }
+
     /// Starts the simulator.
-    pub fn start(self) -> Result<Simulator> {
-        self.failure.map_or(Ok(()), Err)?;
-        let version = native::library_version();
-        if version < PROTOCOL {
-            let reason = format!(
-                "the simulator speaks the protocol of HailoRT 5.3, and this program is linked to \
-                 {version}. Build it with HAILORT_STANDIN=1 to use the simulator"
-            );
-            return Err(Error::Simulator { reason });
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Simulator`], if the script could not be read, no loopback address is free, or the
+    /// HEFs or the trace cannot be written.
+    pub fn start(mut self) -> Result<Simulator> {
+        if let Some(error) = self.failure {
+            return Err(error);
         }
-        Ok(Simulator(
-            hailort_sim::Simulator::start(self.config)
-                .map_err(failure)?
-                .into(),
-        ))
+        let library = native::library_version();
+        let [major, minor, patch] = [library.major, library.minor, library.patch];
+        self.config.release = Release::from_version(major, minor, patch).unwrap_or(Release::V5_1_1);
+        self.config.firmware = Some([major, minor, patch]);
+        let has_engine = self.config.engine.is_some();
+        let device = hailort_sim::Simulator::start(self.config)
+            .map_err(failure)?
+            .into();
+        Ok(Simulator { device, has_engine })
     }
 }
 

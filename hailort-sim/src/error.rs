@@ -2,7 +2,7 @@ use std::io;
 use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
-/// Why a simulator could not start.
+/// Why a simulator could not start, or could not provide a model.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -18,4 +18,7 @@ pub enum Error {
     /// A HEF or the trace could not be written.
     #[error("the simulator cannot write {path}: {1}", path = .0.display())]
     Write(PathBuf, io::Error),
+    /// The engine could not provide a model.
+    #[error("cannot use the model {0}: {1}")]
+    Engine(String, crate::engine::EngineError),
 }

@@ -1,13 +1,13 @@
 //! A simulated Hailo-10H for LLM and VLM programs.
 //!
-//! libhailort talks TCP to a device whose id is an IP address. This crate serves HailoRT 5.3's
-//! protocol on one 127.x address, so the real library, or a stand-in for it, runs with no
-//! hardware. No neural network runs: replies come from a [`Script`], and a
+//! libhailort talks TCP to a device whose id is an IP address. This crate serves the protocol of
+//! one HailoRT [`Release`] on one 127.x address, so the real library, or a stand-in for it, runs
+//! with no hardware. Replies come from a [`Script`], or from real weights in an [`engine`], and a
 //! [trace](Simulator::trace) says what the device received.
 //!
 //! The simulator keeps the device's quirks, because a kinder one would hide bugs: the context
-//! overflows in silence, a rejected frame spoils later requests, end tokens arrive as text, and
-//! `<think>` in a prompt rolls the context back.
+//! overflows in silence, a rejected frame spoils later requests, end tokens arrive as text, a
+//! picture's positions depend on earlier requests, and `<think>` in a prompt rolls the context back.
 //!
 //! ```
 //! let simulator = hailort_sim::Simulator::start(Default::default())?;
@@ -21,6 +21,8 @@
 mod device;
 pub mod engine;
 mod error;
+mod hef;
+mod library;
 mod models;
 mod script;
 mod server;
@@ -29,7 +31,9 @@ mod trace;
 pub mod wire;
 
 pub use error::Error;
+pub use library::{Installed, ModelKind};
 pub use models::{MODELS, Model};
 pub use script::{Notification, Pace, Script, ScriptedLoad, ScriptedReply, Then, Token};
 pub use server::{Config, Simulator};
 pub use trace::{Prompt, Sampling, TraceEvent};
+pub use wire::{Release, UnknownRelease};

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use hailort_sim::{Config, Error, Script, Simulator};
+use hailort_sim::{Config, Error, Release, Script, Simulator};
 
-/// A simulated Hailo-10H. Give HailoRT 5.3 its address as the device id.
+/// A simulated Hailo-10H. Give HailoRT its address as the device id.
 #[derive(Parser)]
 #[command(version)]
 struct Args {
@@ -17,6 +17,9 @@ struct Args {
     /// The folder to write the simulated HEFs into
     #[arg(long, value_name = "DIR")]
     models: PathBuf,
+    /// The HailoRT release to serve, which must be the client's: 5.1.1, 5.2.0 or 5.3.0
+    #[arg(long, value_name = "VERSION", default_value_t)]
+    release: Release,
     /// A JSON script of replies and faults
     #[arg(long, value_name = "FILE")]
     script: Option<PathBuf>,
@@ -28,6 +31,7 @@ struct Args {
 fn start(args: Args) -> Result<Simulator, Error> {
     let mut config = Config::default();
     config.address = Some(args.listen);
+    config.release = args.release;
     config.models = Some(args.models);
     config.script = args
         .script

@@ -1,9 +1,6 @@
 //! The published models, as far as a program on the host can tell them apart.
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
-
-use crate::wire::genai::HEF_HEADER_LEN;
 
 /// A model that Hailo publishes for the Hailo-10H, with Hailo's own timings for it.
 #[derive(Debug)]
@@ -16,6 +13,8 @@ pub struct Model {
     pub first_token: Duration,
     /// The published decoding speed.
     pub tokens_per_second: f64,
+    /// The time of one prefill pass. A VLM's `first_token` is two passes and the encoding of a frame.
+    pub(crate) pass: Duration,
     pub(crate) family: &'static Family,
     pub(crate) vision: Option<Vision>,
     pub(crate) lora: Option<&'static str>,
@@ -36,6 +35,10 @@ pub(crate) struct Vision {
     pub height: u32,
     /// Whether it takes several frames, and video.
     pub many_frames: bool,
+    /// Whether the encoder feeds extra features of a picture to the first layers of the network.
+    pub deepstack: bool,
+    /// Whether the HEF replaces the device's greedy defaults for a VLM with options that sample.
+    pub samples: bool,
 }
 
 const CHATML_ENDS: &[&str] = &["<|im_end|>", "<|endoftext|>"];
@@ -73,13 +76,14 @@ const fn llm(name: &'static str, family: &'static Family, ms: [u64; 2], speed: f
         load: Duration::from_millis(ms[0]),
         first_token: Duration::from_millis(ms[1]),
         tokens_per_second: speed,
+        pass: Duration::from_millis(ms[1]),
         family,
         vision: None,
         lora: None,
     }
 }
 
-/// Every model that the simulator can load. The timings are those of hailo_model_zoo_genai.
+/// Every LLM and VLM that the simulator can imitate. The timings are those of hailo_model_zoo_genai.
 pub static MODELS: &[Model] = &[
     llm("Qwen2.5-1.5B-Instruct", &QWEN2_5, [5170, 370], 7.35),
     llm("Qwen2.5-Coder-1.5B-Instruct", &QWEN2_5, [4750, 320], 8.13),
@@ -107,7 +111,10 @@ pub static MODELS: &[Model] = &[
             width: 336,
             height: 336,
             many_frames: true,
+            deepstack: false,
+            samples: false,
         }),
+        pass: Duration::from_millis(320),
         ..llm("Qwen2-VL-2B-Instruct", &QWEN2, [7210, 1020], 7.04)
     },
     Model {
@@ -115,42 +122,10 @@ pub static MODELS: &[Model] = &[
             width: 512,
             height: 288,
             many_frames: false,
+            deepstack: true,
+            samples: true,
         }),
+        pass: Duration::from_millis(620),
         ..llm("Qwen3-VL-2B-Instruct", &QWEN2_5, [7020, 1470], 4.74)
     },
 ];
-
-impl Model {
-    /// The hash in this model's HEF. Stored snapshots name it, so it must not change.
-    pub(crate) fn hash(&self) -> u64 {
-        self.name.bytes().fold(0, |hash: u64, byte| {
-            hash.wrapping_mul(31).wrapping_add(byte.into())
-        })
-    }
-
-    /// Finds a model by the hash that libhailort sends, or else by its file's name.
-    pub(crate) fn identify(hash: &str, path: &str) -> Option<&'static Self> {
-        let hash = u64::from_str_radix(hash, 16).map(u64::swap_bytes);
-        let stem = Path::new(path).file_stem().unwrap_or_default();
-        let by_hash = MODELS.iter().find(|model| hash == Ok(model.hash()));
-        by_hash.or_else(|| MODELS.iter().find(|model| stem == model.name))
-    }
-
-    pub(crate) fn path_in(&self, folder: &Path) -> PathBuf {
-        folder.join(format!("{}.hef", self.name))
-    }
-
-    /// A version 3 HEF with no networks, and a line of text in place of weights.
-    pub(crate) fn hef(&self) -> Vec<u8> {
-        let weights = format!(
-            "A simulated {} for hailort-sim. It holds no model.\n",
-            self.name
-        );
-        let mut hef = b"\x01HEF\0\0\0\x03\0\0\0\0".to_vec();
-        hef.extend(self.hash().to_be_bytes());
-        hef.extend((weights.len() as u64).to_be_bytes());
-        hef.resize(HEF_HEADER_LEN, 0);
-        hef.extend(weights.bytes());
-        hef
-    }
-}

@@ -29,7 +29,8 @@ pub struct Script {
     /// The context's capacity in tokens, if not 2,048.
     pub context: Option<usize>,
     /// One for each generation, in order; the last one repeats. With none, the model says that it
-    /// is simulated and what it received.
+    /// is simulated and what it received, or an engine's weights answer. A prompt that is only
+    /// prefilled, with a cap of 0, uses none.
     pub replies: Vec<ScriptedReply>,
     /// One for each load, in order; the last one repeats.
     pub loads: Vec<ScriptedLoad>,
@@ -37,14 +38,28 @@ pub struct Script {
     pub unload_ms: u64,
     /// Tokenizing takes this long.
     pub tokenize_ms: u64,
+    /// Saving a context takes this long.
+    pub save_ms: u64,
+    /// Restoring a context takes this long.
+    pub restore_ms: u64,
     /// The tokens that a frame costs, if not 144.
     pub frame_tokens: Option<usize>,
     /// A Jinja template that every model carries in place of its own.
     pub template: Option<String>,
+    /// The tokens that end every model's reply, in place of its own. It generates the first.
+    pub end_tokens: Vec<String>,
+    /// Control tokens to recognise besides those that are spelt like `<|name|>`.
+    pub control_tokens: Vec<String>,
+    /// The LoRA adapters that every LLM's HEF holds, in place of its own.
+    pub loras: Option<Vec<String>>,
 }
 
 impl Script {
     /// Reads a script from a JSON file.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Script`], if the file cannot be read or has a key or a value that no script has.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let named = |reason: String| Error::Script(format!("{}: {reason}", path.display()));
@@ -75,6 +90,9 @@ pub enum Pace {
 }
 
 /// One scripted generation. A string converts to a reply of that text.
+///
+/// It is the model's whole reply. If the prompt has already begun it, white space aside, only the
+/// rest is generated.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
@@ -167,6 +185,9 @@ pub enum Then {
     Repeat,
     /// It stops answering.
     Stall,
+    /// Its NN core hangs. This read, and each later one until a reload, fails after the device's
+    /// own limit of 15 s.
+    Hang,
     /// It closes the model's connection.
     Disconnect,
     /// It sends a CRC notification, pauses, and then generates the last token for ever.

@@ -1,6 +1,6 @@
 //! Listening, and stopping.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
@@ -12,8 +12,10 @@ use socket2::SockRef;
 use tempfile::TempDir;
 
 use crate::device::{Chip, serve_control, serve_model};
+use crate::engine::Engine;
+use crate::library::Library;
 use crate::wire::{control, genai};
-use crate::{Error, MODELS, Notification, Script, TraceEvent};
+use crate::{Error, Installed, Notification, Release, Script, TraceEvent};
 
 /// How to start a [`Simulator`].
 #[derive(Debug, Clone, Default)]
@@ -27,13 +29,19 @@ pub struct Config {
     pub script: Script,
     /// A file to write the trace to as it happens, in place of keeping it in memory.
     pub trace_file: Option<PathBuf>,
+    /// The protocol and behaviour to serve, which must be those of the client's library.
+    pub release: Release,
+    /// The firmware's major, minor and revision numbers. By default, those of the release.
+    pub firmware: Option<[u32; 3]>,
+    /// A source of real weights. With one, no model is there until it is
+    /// [installed](Simulator::install).
+    pub engine: Option<Arc<dyn Engine>>,
 }
 
 /// A running simulated device. Dropping it closes every connection.
 #[derive(Debug)]
 pub struct Simulator {
     address: Ipv4Addr,
-    models: PathBuf,
     chip: Arc<Chip>,
     listeners: Vec<(Arc<TcpListener>, JoinHandle<()>)>,
     _temporary: Option<TempDir>,
@@ -53,6 +61,10 @@ const SERVICES: [(u16, Service); 3] = [
 
 impl Simulator {
     /// Writes the HEFs and starts to serve.
+    ///
+    /// # Errors
+    ///
+    /// If the address is not a free 127.x one, or a HEF or the trace cannot be written.
     pub fn start(config: Config) -> Result<Self, Error> {
         let (address, listeners) = match config.address {
             Some(address) => (address, bind(address)?),
@@ -66,13 +78,15 @@ impl Simulator {
                 (folder.path().to_owned(), Some(folder))
             }
         };
-        write_hefs(&models)?;
+        let library = Library::create(models, config.engine)?;
         let trace_file = config
             .trace_file
             .map(|path| File::create(&path).map_err(|error| Error::Write(path, error)))
             .transpose()?;
 
-        let chip = Arc::new(Chip::new(config.script, trace_file));
+        let firmware = config.firmware.unwrap_or(config.release.version());
+        let chip = Chip::new(config.script, config.release, firmware, library, trace_file);
+        let chip = Arc::new(chip);
         let listeners = listeners
             .into_iter()
             .zip(SERVICES)
@@ -86,7 +100,6 @@ impl Simulator {
             });
         Ok(Self {
             address,
-            models,
             listeners: listeners.collect(),
             chip,
             _temporary: temporary,
@@ -98,9 +111,20 @@ impl Simulator {
         self.address
     }
 
-    /// The folder that holds a HEF for each of [`MODELS`].
+    /// The folder that holds the HEFs: one for each published model, or with an engine, one for
+    /// each model that was [installed](Self::install).
     pub fn models(&self) -> &Path {
-        &self.models
+        self.chip.library.folder()
+    }
+
+    /// Has the engine find a model, and writes a small HEF that stands for it. Gives `None` if the
+    /// simulator has no engine. The first call for a name may wait for a download.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Engine`] with the engine's reason, or [`Error::Write`].
+    pub fn install(&self, name: &str) -> Result<Option<Installed>, Error> {
+        self.chip.library.install(name)
     }
 
     /// What the device has seen so far. It is empty if the trace goes to a file.
@@ -158,22 +182,6 @@ fn bind_anywhere() -> Result<(Ipv4Addr, Vec<TcpListener>), Error> {
             result => return Ok((address, result?)),
         }
     }
-}
-
-/// Writes each HEF, but never over a file that is too large to be a simulated one.
-fn write_hefs(folder: &Path) -> Result<(), Error> {
-    fs::create_dir_all(folder).map_err(|error| Error::Write(folder.into(), error))?;
-    MODELS.iter().try_for_each(|model| {
-        let path = model.path_in(folder);
-        let written = if fs::metadata(&path).is_ok_and(|file| file.len() > 4096) {
-            Err(io::Error::other(
-                "a real HEF is there; give the simulator a folder of its own",
-            ))
-        } else {
-            fs::write(&path, model.hef())
-        };
-        written.map_err(|error| Error::Write(path, error))
-    })
 }
 
 fn accept(listener: &TcpListener, chip: &Chip, service: Service) {

@@ -33,6 +33,13 @@ pub enum TraceEvent {
     Close,
     /// A connection ended without a release.
     Lost,
+    /// A request made the device read or write outside its buffers. The simulator closes the
+    /// model's connection, where a real device may do anything.
+    #[non_exhaustive]
+    Crash {
+        /// What the request did.
+        reason: String,
+    },
 }
 
 impl TraceEvent {
@@ -49,6 +56,7 @@ impl TraceEvent {
             Self::Unload => "unload",
             Self::Close => "close",
             Self::Lost => "lost",
+            Self::Crash { .. } => "crash",
         }
     }
 }
@@ -69,6 +77,30 @@ pub struct Prompt {
     pub context: String,
     /// The options that came with it.
     pub sampling: Sampling,
+    /// The prefill passes that it took, of up to 96 tokens each. The tokens that were held back
+    /// from the last reply take part. A single token is decoded instead, and takes none.
+    #[serde(default)]
+    pub passes: usize,
+    /// The mean colour of each frame that the device now holds, those of earlier prompts included.
+    #[serde(default)]
+    pub context_colors: Vec<[u8; 3]>,
+    /// Where the device's position cursor stood at the prompt's first picture. 0 is right.
+    #[serde(default)]
+    pub position_shift: usize,
+    /// How many tokens of its pictures got a wrong position, for any reason. 0 is right.
+    #[serde(default)]
+    pub misplaced_tokens: usize,
+    /// How many picture tokens a partial pass ran without their own deepstack features, which only
+    /// Qwen3-VL has. They may be those of an earlier prompt. 0 is right.
+    #[serde(default)]
+    pub misaligned_features: usize,
+    /// How many tokens the KV cache lacks that the device still counts. Each rollback of a prompt's
+    /// `<think>` loses one, until the context is cleared. 0 is right.
+    #[serde(default)]
+    pub lost_tokens: usize,
+    /// How many different tokens the repetition penalty remembers from earlier replies.
+    #[serde(default)]
+    pub penalized_tokens: usize,
 }
 
 /// A generation's options, under HailoRT's names.

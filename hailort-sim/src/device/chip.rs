@@ -6,16 +6,23 @@ use std::net::{Shutdown, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
+use crate::library::Library;
 use crate::wire::Message;
 use crate::wire::control::{self, Callback, Level, Notify, Packet, notification};
-use crate::{Notification, Script, ScriptedLoad, ScriptedReply, TraceEvent};
+use crate::{Notification, Pace, Release, Script, ScriptedLoad, ScriptedReply, TraceEvent};
 
 /// How long a second model waits for the KV cache before it is refused.
 const CACHE_WAIT: Duration = Duration::from_secs(5);
+/// How long a release before 5.3 waits for a held device, if it is not asked to share it.
+const CLAIM_WAIT: Duration = Duration::from_secs(5);
+const CLAIM_POLL: Duration = Duration::from_millis(50);
 
 #[derive(Debug)]
 pub(crate) struct Chip {
     pub script: Script,
+    pub release: Release,
+    pub firmware: [u32; 3],
+    pub library: Library,
     started: Instant,
     state: Mutex<State>,
     changed: Condvar,
@@ -36,13 +43,22 @@ struct State {
 }
 
 impl Chip {
-    pub fn new(script: Script, trace_file: Option<File>) -> Self {
+    pub fn new(
+        script: Script,
+        release: Release,
+        firmware: [u32; 3],
+        library: Library,
+        trace_file: Option<File>,
+    ) -> Self {
         let state = Mutex::new(State {
             trace_file,
             ..State::default()
         });
         Self {
             script,
+            release,
+            firmware,
+            library,
             started: Instant::now(),
             state,
             changed: Condvar::new(),
@@ -81,6 +97,13 @@ impl Chip {
         }
     }
 
+    /// Takes a time that a real device takes, but only at the device's pace.
+    pub fn work_at_pace(&self, time: Duration) {
+        if self.script.pace == Pace::Device {
+            self.work_for(time);
+        }
+    }
+
     pub fn record(&self, event: TraceEvent) {
         let mut state = self.state();
         match &mut state.trace_file {
@@ -98,8 +121,21 @@ impl Chip {
         self.state().trace.clone()
     }
 
-    /// Programs share the device only if they all name the same group.
     pub fn claim(&self, group: &str) -> bool {
+        let waits = self.release < Release::V5_3 && self.script.pace == Pace::Device;
+        let asked = Instant::now();
+        while !self.try_claim(group) {
+            if !waits || group != "UNIQUE" || asked.elapsed() >= CLAIM_WAIT || self.state().stopped
+            {
+                return false;
+            }
+            self.work_for(CLAIM_POLL);
+        }
+        true
+    }
+
+    /// Programs share the device only if they all name the same group.
+    fn try_claim(&self, group: &str) -> bool {
         let mut state = self.state();
         let free = self.started.elapsed() >= Duration::from_millis(self.script.busy_ms)
             && state
@@ -116,11 +152,15 @@ impl Chip {
         self.state().claims.pop();
     }
 
+    /// Takes the one KV cache. HailoRT 5.3 waits for it, and 5.2 does not.
     pub fn acquire_cache(&self) -> bool {
+        let wait = if self.release >= Release::V5_3 {
+            CACHE_WAIT
+        } else {
+            Duration::ZERO
+        };
         let taken = |state: &mut State| state.cache_taken && !state.stopped;
-        let waited = self
-            .changed
-            .wait_timeout_while(self.state(), CACHE_WAIT, taken);
+        let waited = self.changed.wait_timeout_while(self.state(), wait, taken);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         !std::mem::replace(&mut state.cache_taken, true)
     }
@@ -165,6 +205,8 @@ impl Chip {
             Notification::Overcurrent => {
                 (body.id, body.overcurrent) = (notification::OVERCURRENT, level(1));
             }
+            // HailoRT 5.1.1 has no such notification.
+            Notification::Throttling if self.release == Release::V5_1_1 => return,
             Notification::Throttling => {
                 (body.id, body.throttling) = (notification::THROTTLING, level(1));
             }
@@ -176,14 +218,14 @@ impl Chip {
                     notification: Some(body.clone()),
                 };
                 // The id must not be that of a request which is waiting for its reply.
-                let (id, action) = (u32::MAX, control::action::NOTIFY);
+                let (id, action) = (u32::MAX, control::action::notify(self.release));
                 let _ = Packet {
                     id,
                     action,
                     status: 0,
                     body: notify.encode_to_vec(),
                 }
-                .write(&*stream);
+                .write_as(self.release, &*stream);
             }
         }
     }

@@ -5,10 +5,10 @@ use std::net::TcpStream;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Chip;
-use crate::TraceEvent;
+use super::{Chip, QuickAck};
 use crate::wire::control::*;
 use crate::wire::{Message, status};
+use crate::{Release, TraceEvent};
 
 /// libhailort can lose a reply that arrives before it has begun to wait for one.
 const REPLY_DELAY: Duration = Duration::from_millis(2);
@@ -18,7 +18,7 @@ const HAILO_10H: u32 = 6;
 pub(crate) fn serve_control(chip: &Chip, stream: &Arc<TcpStream>) {
     let mut claimed = false;
     let mut serve = || -> io::Result<()> {
-        let mut request = first_request(stream)?;
+        let mut request = first_request(chip.release, stream)?;
         loop {
             let (status, body) = answer(chip, stream, &request, &mut claimed)?;
             std::thread::sleep(REPLY_DELAY);
@@ -27,27 +27,30 @@ pub(crate) fn serve_control(chip: &Chip, stream: &Arc<TcpStream>) {
                 body,
                 ..request
             }
-            .write(&**stream)?;
-            request = Packet::read(&**stream)?;
+            .write_as(chip.release, &**stream)?;
+            request = Packet::read_as(chip.release, QuickAck(stream))?;
         }
     };
-    let _ = serve();
+    // The padding of a later release's message is what HailoRT 5.1.1 finds in place of a header.
+    if serve().is_err_and(|error| error.kind() == io::ErrorKind::InvalidData) {
+        super::refuse_other_release(chip.release);
+    }
     if claimed {
         chip.record(TraceEvent::Lost);
         chip.end_claim();
     }
 }
 
-/// HailoRT 5.1.1 does not pad its messages, so its first one never seems to end.
-fn first_request(stream: &TcpStream) -> io::Result<Packet> {
+/// HailoRT 5.1.1 does not pad its messages, so to a later release its first one never ends.
+fn first_request(release: Release, stream: &TcpStream) -> io::Result<Packet> {
     stream.peek(&mut [0])?;
     stream.set_read_timeout(Some(PADDING_WAIT))?;
-    let request = Packet::read(stream);
+    let request = Packet::read_as(release, QuickAck(stream));
     if request
         .as_ref()
         .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
     {
-        super::refuse_old_client();
+        super::refuse_other_release(release);
     }
     stream.set_read_timeout(None).and(request)
 }
@@ -82,11 +85,12 @@ fn answer(
         action::ATTACH => handle,
         action::DETACH => Vec::new(),
         action::IDENTIFY => {
+            let [major, minor, revision] = chip.firmware;
             let identity = Identity {
                 firmware: Some(Firmware {
-                    major: 5,
-                    minor: 3,
-                    revision: 0,
+                    major,
+                    minor,
+                    revision,
                 }),
                 board: "Simulated Hailo-10H".into(),
                 architecture: HAILO_10H,

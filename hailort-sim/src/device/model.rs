@@ -1,273 +1,373 @@
 //! A loaded model: the device's own bookkeeping, quirks included.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::mem::take;
+use std::time::Duration;
 
-use super::Chip;
-use super::context::Context;
-use super::generation::{Failure, Generation, PUBLISHED_FRAME_TOKENS};
-use super::tokenizer::{Vocabulary, spell, tokenize};
+use super::context::{Cell, Context};
+use super::frames::{FrameQueue, mean_color};
+use super::positions::{Cursor, Faults, passes};
+use super::profile::Profile;
+use super::reply::{Playback, report};
+use super::sampler::Sampler;
+use super::vocabulary::Vocabulary;
+use super::{Chip, Failure};
+use crate::engine::EngineError;
 use crate::wire::genai::{Input, Output, Params, ReadReply, progress};
 use crate::wire::status;
-use crate::{Model, Prompt, Sampling, Token, TraceEvent};
+use crate::{Prompt, Release, Sampling, TraceEvent};
+
+/// How long the device waits for its NN core.
+const INFERENCE_TIMEOUT: Duration = Duration::from_secs(15);
+/// The device remembers this many tokens, so a longer stop sequence never matches.
+const LONGEST_STOP: usize = 50;
+/// The id of the token in a read that gives none.
+const NO_TOKEN: u32 = u32::MAX;
 
 pub(super) struct Loaded<'a> {
     chip: &'a Chip,
-    pub model: &'static Model,
+    pub profile: Profile,
     pub vocabulary: Vocabulary,
     pub context: Context,
-    pub params: Params,
-    pub stops: Vec<Vec<Token>>,
-    pub recovery: Vec<Token>,
-    /// Frames that wait for a prompt. Only a successful prefill takes them, not a clear.
-    pub frames: Vec<Vec<u8>>,
-    pub videos: Vec<Vec<Vec<u8>>>,
-    pub turn: Turn,
+    pub stops: Vec<Vec<u32>>,
+    pub recovery: Vec<u32>,
+    pub frames: FrameQueue,
+    params: Params,
+    sampler: Sampler,
+    cursor: Cursor,
+    /// The ids of `<think>` and `</think>`, for an LLM that reasons.
+    reasoning_tokens: Option<(u32, u32)>,
+    control_tokens: Vec<String>,
+    /// The tokens of the pieces of a prompt that have come so far.
+    received: usize,
+    hung: bool,
+    turn: Turn,
 }
 
 /// What is forgotten at the start of each generation.
 #[derive(Default)]
-pub(super) struct Turn {
-    pub abort: bool,
-    generation: Option<Generation>,
-    generated: Vec<Token>,
-    /// Bytes that do not yet decode without U+FFFD.
-    undecoded: Vec<u8>,
-    /// The recovery tokens that are still to be read, and the progress that the last one carries.
-    recovering: (VecDeque<Token>, u32),
-    /// Where the prompt's `<think>` would have been in the cache.
-    think_at: Option<usize>,
+struct Turn {
+    abort: bool,
+    started: bool,
+    /// The reply, unless real weights give it or none is wanted.
+    playback: Option<Playback>,
+    generated: Vec<u32>,
+    /// Tokens whose text still ends in U+FFFD.
+    undecoded: Vec<u32>,
+    /// The recovery tokens that are still to be read.
+    recovering: VecDeque<u32>,
+    /// The progress that the last recovery token carries.
+    final_progress: u32,
+    rollback: Option<Rollback>,
+}
+
+/// The state at a prompt's `<think>`, to which the device returns after the reply.
+struct Rollback {
+    len: usize,
+    penalized: BTreeSet<u32>,
 }
 
 impl<'a> Loaded<'a> {
-    pub fn new(chip: &'a Chip, model: &'static Model) -> Self {
-        let ends = model.family.end_tokens;
-        Self {
+    pub fn new(chip: &'a Chip, profile: Profile) -> Result<Self, EngineError> {
+        let control_tokens = [&chip.script.control_tokens[..], &profile.end_tokens].concat();
+        let mut vocabulary = match &profile.weights {
+            Some(weights) => Vocabulary::Real(weights.load()?),
+            None => Vocabulary::simulated(control_tokens.clone()),
+        };
+        let stops = profile.end_tokens.iter().map(|end| vocabulary.encode(end));
+        let stops: Vec<_> = stops.collect::<Result<_, _>>()?;
+        // A VLM's prefill does not look for reasoning tokens.
+        let reasoning_tokens = if profile.reasons && profile.vision.is_none() {
+            vocabulary
+                .single("<think>")?
+                .zip(vocabulary.single("</think>")?)
+        } else {
+            None
+        };
+        Ok(Self {
             chip,
-            model,
-            vocabulary: Vocabulary::default(),
+            params: profile.defaults(),
+            profile,
+            vocabulary,
             context: Context::default(),
-            params: Params {
-                temperature: 0.7,
-                top_p: 0.8,
-                top_k: 20,
-                frequency_penalty: 1.1,
-                max_tokens: 1024,
-                do_sample: true,
-                seed: u32::MAX,
-            },
-            stops: ends.iter().map(|end| tokenize(end)).collect(),
-            recovery: tokenize(ends[0]),
-            frames: Vec::new(),
-            videos: Vec::new(),
+            recovery: stops.first().cloned().unwrap_or_default(),
+            stops,
+            frames: FrameQueue::default(),
+            sampler: Sampler::default(),
+            cursor: Cursor::default(),
+            reasoning_tokens,
+            control_tokens,
+            received: 0,
+            hung: false,
             turn: Turn::default(),
-        }
+        })
     }
 
-    pub fn capacity(&self) -> u32 {
-        self.chip
-            .script
-            .context
-            .map_or(2048, |tokens| tokens.try_into().unwrap_or(u32::MAX))
+    pub fn params(&self) -> Params {
+        self.params.clone()
     }
 
-    pub fn frame_tokens(&self) -> u32 {
-        self.chip
-            .script
-            .frame_tokens
-            .unwrap_or(PUBLISHED_FRAME_TOKENS)
-            .min(1 << 20) as u32
+    /// As on the device, a generator's options replace the model's defaults.
+    pub fn set_params(&mut self, params: Params) {
+        self.sampler.set_seed(params.seed);
+        self.params = params;
     }
 
     /// Begins a generation, and gives up the tokens that were held back from the last one.
-    pub fn begin(&mut self) -> Vec<Token> {
+    pub fn begin(&mut self) -> Vec<u32> {
         self.turn = Turn::default();
         take(&mut self.context.held)
     }
 
+    pub fn abort(&mut self) {
+        self.turn.abort = true;
+    }
+
     pub fn clear(&mut self) {
         self.begin();
-        self.context.cache.clear();
+        self.context = Context::default();
+        self.sampler.restart();
+        self.received = 0;
+    }
+
+    pub fn save(&self) -> Vec<u8> {
+        self.context.save(self.profile.hash, &self.vocabulary)
+    }
+
+    pub fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
+        self.begin();
+        self.received = 0;
+        let restored = Context::restore(saved, self.profile.hash, &mut self.vocabulary);
+        self.context = restored.ok_or(Failure::Status(status::INVALID_ARGUMENT))?;
+        Ok(())
     }
 
     pub fn read(&mut self, input: Input) -> Result<ReadReply, Failure> {
-        let (recovering, last_progress) = &mut self.turn.recovering;
-        let (token, progress) = match recovering.pop_front() {
-            Some(token) if recovering.is_empty() => (Some(token), *last_progress),
-            Some(token) => (Some(token), progress::GENERATING),
+        let (token, progress) = match self.turn.recovering.pop_front() {
+            Some(token) if self.turn.recovering.is_empty() => (token, self.turn.final_progress),
+            Some(token) => (token, progress::GENERATING),
             None => self.generate(input)?,
         };
-        let output = match token {
-            Some(token) => Output {
-                text: self.decode(&token),
-                token: self.vocabulary.id(&token),
-            },
-            None => Output {
-                text: String::new(),
-                token: u32::MAX,
-            },
-        };
-        // An overflow is reported here and nowhere else, and libhailort only logs it.
-        let context_full = self.context.cache.len() >= self.capacity() as usize;
+        let mut text = String::new();
+        if token != NO_TOKEN {
+            self.context.penalized.insert(token);
+            text = self.decode(token)?;
+        }
         Ok(ReadReply {
-            output: Some(output),
+            output: Some(Output { text, token }),
             progress,
             status: status::SUCCESS,
-            context_full,
+            // An overflow is reported here and nowhere else, and libhailort only logs it.
+            context_full: self.context.cache.len() >= self.profile.capacity,
         })
     }
 
-    fn generate(&mut self, input: Input) -> Result<(Option<Token>, u32), Failure> {
-        self.context
-            .cache
-            .extend(self.vocabulary.tokens(&input.tokens));
-        if !input.prompt.is_empty() {
-            self.prefill(input.prompt)?;
-        }
-        let generation = self.turn.generation.as_mut();
-        let generation = generation.ok_or(Failure::Status(status::INVALID_OPERATION))?;
-        let token = generation.next(self.chip)?;
-        self.turn.generated.push(token.clone());
+    /// Whether the cap asks for a prefill alone, which HailoRT 5.1.1 does not have.
+    fn prefills_only(&self) -> bool {
+        self.params.max_tokens == 0 && self.chip.release >= Release::V5_2
+    }
 
-        let progress = if generation.count >= self.params.max_tokens as usize {
+    fn generate(&mut self, input: Input) -> Result<(u32, u32), Failure> {
+        let passes = if !input.prompt.is_empty() {
+            self.take_prompt(input)?
+        } else if self.turn.started {
+            self.context
+                .cache
+                .extend(input.tokens.into_iter().map(Cell::Token));
+            0
+        } else {
+            return Err(Failure::Status(status::INVALID_OPERATION));
+        };
+        let token = self.next_token(passes)?;
+        self.turn.generated.push(token);
+
+        let generated = &self.turn.generated;
+        let stops_here =
+            |stop: &Vec<u32>| (1..=LONGEST_STOP).contains(&stop.len()) && generated.ends_with(stop);
+        let ending = if generated.len() >= self.params.max_tokens as usize {
             progress::CAPPED
-        } else if self
-            .stops
-            .iter()
-            .any(|s| !s.is_empty() && self.turn.generated.ends_with(s))
-        {
+        } else if self.stops.iter().any(stops_here) {
             progress::ENDED
         } else if self.turn.abort {
             progress::ABORTED
         } else {
-            return Ok((Some(token), progress::GENERATING));
+            return Ok((token, progress::GENERATING));
         };
-        Ok(self.finish(token, progress))
+        let progress = self.finish(token, ending);
+        // Only a prefill keeps back the token that a cap of 0 does not want.
+        let is_kept_back = self.prefills_only() && passes > 0;
+        Ok((if is_kept_back { NO_TOKEN } else { token }, progress))
     }
 
-    fn prefill(&mut self, text: String) -> Result<(), Failure> {
-        let mut tokens = self.expand_frames(tokenize(&text))?;
-        let count = tokens.len();
-        let think = tokens.iter().position(|token| token.0 == b"<think>");
-        if let Some(at) = think.filter(|_| self.model.family.reasons) {
-            tokens.remove(at);
-            self.turn.think_at = Some(self.context.cache.len() + at);
-        }
-        self.context.cache.extend(tokens);
+    /// Feeds the held tokens and a prompt, and gives the count of passes that this takes.
+    fn take_prompt(&mut self, input: Input) -> Result<usize, Failure> {
+        let held = input.tokens.len();
+        let tokens = [input.tokens, self.vocabulary.encode(&input.prompt)?].concat();
+        let cells = self.frames.expand(
+            &tokens,
+            &self.profile,
+            &mut self.vocabulary,
+            self.chip.release,
+        )?;
+        let count = cells.len().saturating_sub(held);
 
-        let frames = [take(&mut self.frames), take(&mut self.videos).concat()].concat();
-        let Params {
-            temperature,
-            top_p,
-            top_k,
-            frequency_penalty,
-            do_sample,
-            seed,
-            max_tokens,
-        } = self.params;
+        // A single token takes the path of decoding, which knows nothing of frames or `<think>`.
+        let (passes, faults, frames) = if tokens.len() == 1 {
+            self.context.cache.extend(cells);
+            Default::default()
+        } else {
+            let (passes, faults) = self.prefill(cells);
+            (passes, faults, take(&mut self.frames))
+        };
+        let colors: Vec<_> = frames.all().map(|frame| mean_color(frame)).collect();
+        self.context.colors.extend(&colors);
         let prompt = Prompt {
-            text,
+            text: input.prompt,
             tokens: count,
-            frames: frames.iter().map(Vec::len).collect(),
-            colors: frames.iter().map(|frame| mean_color(frame)).collect(),
-            context: self.context.text(),
-            sampling: Sampling {
-                temperature,
-                top_p,
-                top_k,
-                frequency_penalty,
-                max_generated_tokens: max_tokens,
-                do_sample,
-                seed,
-            },
+            frames: frames.all().map(|frame| frame.len()).collect(),
+            colors,
+            context: self.vocabulary.decode(&self.context.tokens())?,
+            sampling: sampling(&self.params),
+            passes,
+            context_colors: self.context.colors.clone(),
+            position_shift: faults.position_shift,
+            misplaced_tokens: faults.misplaced_tokens,
+            misaligned_features: faults.misaligned_features,
+            lost_tokens: self.context.lost_tokens(),
+            penalized_tokens: self.context.penalized.len(),
         };
-        self.turn.generation = Some(Generation::new(self.chip, self.model, &prompt));
+        self.received += count;
+        self.turn.started = true;
+        if !self.prefills_only() {
+            self.turn.playback = self.choose_reply(&prompt)?;
+        }
         self.chip.record(TraceEvent::Prompt(prompt));
-        Ok(())
+        Ok(passes)
     }
 
-    /// Gives each placeholder the tokens of the next frame or video in the queue.
-    fn expand_frames(&self, tokens: Vec<Token>) -> Result<Vec<Token>, Failure> {
-        if self.model.vision.is_none() {
-            return Ok(tokens);
+    fn prefill(&mut self, mut cells: Vec<Cell>) -> (usize, Faults) {
+        let start = self.context.cache.len();
+        // The first `<think>` is never fed, and the text on each side of it has its own passes.
+        let think = self
+            .reasoning_tokens
+            .and_then(|(think, _)| cells.iter().position(|cell| cell.token() == Some(think)));
+        if let Some(at) = think {
+            cells.remove(at);
+            let penalized = self.context.penalized.clone();
+            self.turn.rollback = Some(Rollback {
+                len: start + at,
+                penalized,
+            });
         }
-        let cost = self.frame_tokens() as usize;
-        let mut images = self.frames.iter().map(|_| cost);
-        let mut videos = self
-            .videos
-            .iter()
-            .map(|video| video.len().div_ceil(2) * cost);
-        let mut expanded = Vec::new();
-        for token in tokens {
-            let cost = match &token.0[..] {
-                b"<|image_pad|>" => images.next(),
-                b"<|video_pad|>" => videos.next(),
-                _ => Some(1),
-            };
-            let end = expanded.len() + cost.ok_or(Failure::Status(status::INVALID_ARGUMENT))?;
-            expanded.push(token);
-            expanded.resize(end, "".into());
-        }
-        if images.next().or(videos.next()).is_some() || !self.frames_fit() {
-            return Err(Failure::Status(status::INVALID_OPERATION));
-        }
-        Ok(expanded)
-    }
-
-    /// Only the byte count of a frame is checked.
-    pub fn frames_fit(&self) -> bool {
-        let Some(shape) = self.model.vision else {
-            return false;
+        let split = think.unwrap_or(0);
+        let count = passes(0..split).count() + passes(split..cells.len()).count();
+        self.context.cache.extend(cells);
+        let faults = match self.profile.vision {
+            Some(vision) => self.cursor.prefill(vision, &self.context.cache, start),
+            None => Faults::default(),
         };
-        let mut all = self.frames.iter().chain(self.videos.iter().flatten());
-        (shape.many_frames || self.frames.len() <= 1)
-            && all.all(|frame| frame.len() == (shape.width * shape.height * 3) as usize)
+        (count, faults)
     }
 
-    fn finish(&mut self, last: Token, progress: u32) -> (Option<Token>, u32) {
+    fn choose_reply(&mut self, prompt: &Prompt) -> Result<Option<Playback>, EngineError> {
+        let received = take(&mut self.received);
+        let reply = match self.chip.next_reply() {
+            Some(scripted) => scripted,
+            None if self.profile.weights.is_some() => return Ok(None),
+            None => &report(&self.profile, prompt, received, &self.control_tokens),
+        };
+        Playback::new(
+            reply,
+            &prompt.context,
+            &self.control_tokens,
+            &self.profile,
+            &mut self.vocabulary,
+        )
+        .map(Some)
+    }
+
+    fn next_token(&mut self, passes: usize) -> Result<u32, Failure> {
+        let index = self.turn.generated.len();
+        self.hung |= self
+            .turn
+            .playback
+            .as_ref()
+            .is_some_and(|reply| reply.hangs_at(index));
+        if self.hung {
+            self.chip.work_for(INFERENCE_TIMEOUT);
+            return Err(Failure::Status(status::TIMEOUT));
+        }
+        let paced = match passes {
+            0 => self.profile.times.token,
+            passes => self.profile.times.pass * passes as u32,
+        };
+        match (&mut self.turn.playback, &mut self.vocabulary) {
+            (Some(playback), _) => playback.token(self.chip, index, paced),
+            (None, Vocabulary::Real(network)) => {
+                let inputs = self.context.inputs(self.profile.capacity);
+                if inputs.is_empty() {
+                    return Err(Failure::Status(status::INVALID_ARGUMENT));
+                }
+                self.sampler.choose(
+                    network.logits(&inputs)?,
+                    &self.context.penalized,
+                    &self.params,
+                )
+            }
+            // No reply is wanted, so any word will do.
+            (None, vocabulary) => {
+                self.chip.work_at_pace(paced);
+                Ok(vocabulary.single(" the")?.unwrap_or(NO_TOKEN))
+            }
+        }
+    }
+
+    /// Ends a generation at its last token, and gives the progress to report with that token.
+    fn finish(&mut self, last: u32, ending: u32) -> u32 {
         self.turn.undecoded.clear();
-        if let Some(think_at) = self.turn.think_at {
-            self.context.cache.truncate(think_at);
+        if let Some((rollback, (_, end))) = self.turn.rollback.take().zip(self.reasoning_tokens) {
+            self.context.roll_back(rollback.len);
+            self.context.penalized = rollback.penalized;
             let before_last = &self.turn.generated[..self.turn.generated.len() - 1];
-            let answer = before_last
-                .iter()
-                .skip_while(|token| token.0 != b"</think>")
-                .skip(1);
-            self.context.held.extend(answer.cloned());
+            let answer = before_last.iter().skip_while(|&&token| token != end);
+            self.context
+                .held
+                .extend(answer.filter(|&&token| token != end));
         }
-        if self.params.max_tokens == 0 {
-            return (None, progress);
+        if self.prefills_only() {
+            return ending;
         }
-        self.context.held.push(last.clone());
-        if progress == progress::ENDED || self.recovery.is_empty() {
-            return (Some(last), progress);
+        self.context.held.push(last);
+        if ending == progress::ENDED || self.recovery.is_empty() {
+            return ending;
         }
-        self.context.held.extend(self.recovery.clone());
-        self.turn.recovering = (self.recovery.clone().into(), progress);
-        (Some(last), progress::GENERATING)
+        self.context.held.extend(&self.recovery);
+        self.turn.recovering = self.recovery.clone().into();
+        self.turn.final_progress = ending;
+        progress::GENERATING
     }
 
-    /// Text waits for as long as it decodes with U+FFFD, which after a bad byte is for ever.
-    fn decode(&mut self, token: &Token) -> String {
-        self.turn.undecoded.extend(&token.0);
-        let text = spell(&[self.turn.undecoded.as_slice().into()]);
-        if text.contains(char::REPLACEMENT_CHARACTER) {
-            return String::new();
+    /// Text waits for as long as it ends in U+FFFD, as it does inside a character. After an invalid
+    /// byte, the next ordinary token brings the text out with the U+FFFD in it.
+    fn decode(&mut self, token: u32) -> Result<String, EngineError> {
+        self.turn.undecoded.push(token);
+        let text = self.vocabulary.decode(&self.turn.undecoded)?;
+        if text.ends_with(char::REPLACEMENT_CHARACTER) {
+            return Ok(String::new());
         }
         self.turn.undecoded.clear();
-        text
+        Ok(text)
     }
 }
 
-fn mean_color(frame: &[u8]) -> [u8; 3] {
-    let pixels = (frame.len() / 3).max(1);
-    let mut sums = [pixels / 2; 3];
-    for pixel in frame.chunks_exact(3) {
-        sums = [
-            sums[0] + pixel[0] as usize,
-            sums[1] + pixel[1] as usize,
-            sums[2] + pixel[2] as usize,
-        ];
+fn sampling(params: &Params) -> Sampling {
+    Sampling {
+        temperature: params.temperature,
+        top_p: params.top_p,
+        top_k: params.top_k,
+        frequency_penalty: params.frequency_penalty,
+        max_generated_tokens: params.max_tokens,
+        do_sample: params.do_sample,
+        seed: params.seed,
     }
-    sums.map(|sum| (sum / pixels) as u8)
 }

@@ -2,25 +2,27 @@
 
 use std::io::{self, Read, Write};
 use std::net::TcpStream;
+use std::path::Path;
 use std::time::Duration;
 
-use socket2::SockRef;
-
-use super::Chip;
-use super::context::Context;
-use super::generation::Failure;
+use super::frames::{Frame, pairs_overrun};
+use super::load::load;
 use super::model::Loaded;
-use super::tokenizer::{spell, tokenize};
+use super::profile::Profile;
+use super::{Chip, Failure, QuickAck};
+use crate::models::Vision;
 use crate::wire::genai::*;
-use crate::wire::{Message, status};
-use crate::{Model, Pace, TraceEvent};
+use crate::wire::{Message, Versioned, status};
+use crate::{Release, TraceEvent};
 
 const DONE: Done = Done {
     status: status::SUCCESS,
 };
-const REFUSED: Done = Done {
-    status: status::INVALID_OPERATION,
-};
+/// Before 5.3, libhailort can use freed memory if an upload is acknowledged before its own write
+/// has finished. A pause makes that unlikely.
+const UPLOAD_PAUSE: Duration = Duration::from_millis(5);
+/// The most frames that HailoRT 5.1.1 takes with one prompt.
+const MOST_FRAMES_IN_5_1_1: u32 = 5;
 
 pub(crate) fn serve_model(chip: &Chip, stream: &TcpStream, vision: bool) {
     let mut session = Session {
@@ -31,20 +33,6 @@ pub(crate) fn serve_model(chip: &Chip, stream: &TcpStream, vision: bool) {
         loaded: false,
     };
     let _ = session.serve(vision);
-    session.release(TraceEvent::Lost);
-}
-
-/// A socket that acknowledges promptly. libhailort writes a frame's length and its body apart,
-/// with Nagle's algorithm on, so a delayed acknowledgement would cost 40 ms a token.
-#[derive(Clone, Copy)]
-struct QuickAck<'a>(&'a TcpStream);
-
-impl Read for QuickAck<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // Best effort: without it the device is slower, and no less correct.
-        let _ = SockRef::from(self.0).set_tcp_quickack(true);
-        self.0.read(buffer)
-    }
 }
 
 struct Session<'a> {
@@ -56,15 +44,34 @@ struct Session<'a> {
     loaded: bool,
 }
 
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        self.release(TraceEvent::Lost);
+    }
+}
+
+/// A connection that cannot be read or written is closed.
+impl From<io::Error> for Failure {
+    fn from(_: io::Error) -> Self {
+        Self::Disconnect
+    }
+}
+
+impl From<prost::DecodeError> for Failure {
+    fn from(_: prost::DecodeError) -> Self {
+        Self::Disconnect
+    }
+}
+
 impl<'a> Session<'a> {
     fn receive(&mut self) -> io::Result<Vec<u8>> {
         let body;
-        (self.action, body) = read_message(self.stream)?;
+        (self.action, body) = read_message_as(self.chip.release, self.stream)?;
         Ok(body)
     }
 
-    fn reply(&self, message: &impl Message) -> io::Result<()> {
-        write_message(self.stream.0, self.action, message)
+    fn reply(&self, body: &[u8]) -> io::Result<()> {
+        write_message_as(self.chip.release, self.stream.0, self.action, body)
     }
 
     fn release(&mut self, event: TraceEvent) {
@@ -77,230 +84,296 @@ impl<'a> Session<'a> {
     }
 
     fn serve(&mut self, vision: bool) -> io::Result<()> {
-        let Some(mut model) = self.load(vision)? else {
-            return Ok(());
+        let mut model = match self.load(vision) {
+            Ok(model) => model,
+            Err(failure) => {
+                self.release(TraceEvent::Lost);
+                return self.fail(failure);
+            }
         };
         loop {
             let body = self.receive()?;
             if self.action == action::RELEASE {
+                drop(model);
                 self.chip
                     .work_for(Duration::from_millis(self.chip.script.unload_ms));
                 self.release(TraceEvent::Unload);
-                return self.reply(&DONE);
+                return self.reply(&DONE.encode_to_vec());
             }
-            self.answer(&mut model, &body)?;
+            match self.answer(&mut model, &body) {
+                Ok(reply) => self.reply(&reply)?,
+                Err(failure) => self.fail(failure)?,
+            }
         }
     }
 
-    fn load(&mut self, vision: bool) -> io::Result<Option<Loaded<'a>>> {
-        self.receive()?;
-        if self.action != action::ACQUIRE_CACHE {
-            super::refuse_old_client();
-            return Ok(None);
-        }
-        self.cache = self.chip.acquire_cache();
-        self.reply(if self.cache { &DONE } else { &REFUSED })?;
-
-        let hef = HefExists::decode(&*self.receive()?)?;
-        self.reply(&DONE)?;
-        let body = self.receive()?;
-        let (chunks, lora) = if vision {
-            (CreateVlm::decode(&*body)?.chunks, String::new())
-        } else {
-            let create = CreateLlm::decode(&*body)?;
-            (create.chunks, create.lora)
-        };
-        for chunk in chunks {
-            io::copy(&mut self.stream.take(chunk.size), &mut io::sink())?;
-            self.stream.0.write_all(&[1])?;
-        }
-
-        let load = self.chip.next_load();
-        let model = Model::identify(&hef.hash, &hef.path).filter(|model| {
-            model.vision.is_some() == vision && model.lora.is_none_or(|needed| needed == lora)
-        });
-        let paced = model
-            .filter(|_| self.chip.script.pace == Pace::Device)
-            .map(|model| model.load);
-        self.chip.work_for(
-            load.ms
-                .map(Duration::from_millis)
-                .or(paced)
-                .unwrap_or_default(),
-        );
-        let Some(model) = model.filter(|_| load.status == 0) else {
-            let scripted = Some(Done {
-                status: load.status as u32,
-            })
-            .filter(|done| *done != DONE);
-            self.release(TraceEvent::Lost);
-            return self.reply(&scripted.unwrap_or(REFUSED)).map(|()| None);
-        };
-
-        self.loaded = true;
-        self.chip.record(TraceEvent::Load {
-            model: model.name.into(),
-            lora,
-        });
-        let loaded = Loaded::new(self.chip, model);
-        let template = self
-            .chip
-            .script
-            .template
-            .as_deref()
-            .unwrap_or(model.family.template)
-            .into();
-        match model.vision {
-            None => self.reply(&CreateLlmReply {
-                status: status::SUCCESS,
-                template,
-            }),
-            Some(vision) => self.reply(&CreateVlmReply {
-                status: status::SUCCESS,
-                format: Some(Format {
-                    order: 1,
-                    element: 1,
-                }),
-                shape: Some(Shape {
-                    height: vision.height,
-                    width: vision.width,
-                    features: 3,
-                }),
-                template,
-                frame_tokens: loaded.frame_tokens(),
-            }),
-        }?;
-        Ok(Some(loaded))
-    }
-
-    fn answer(&self, model: &mut Loaded, body: &[u8]) -> io::Result<()> {
-        let status = status::SUCCESS;
-        match self.action {
-            action::READ => return self.read(model, ReadToken::decode(body)?),
-            action::GENERATE_VLM => return self.take_frames(model, GenerateVlm::decode(body)?),
-            action::GENERATE => {
-                let held = model.begin();
-                return self.reply(&GenerateReply {
-                    status,
-                    held: model.vocabulary.ids(&held),
-                });
+    /// Answers with a status, or gives the error that ends the connection.
+    fn fail(&self, failure: Failure) -> io::Result<()> {
+        match failure {
+            Failure::Status(status) => return self.reply(&failed_reply(self.action, status)),
+            Failure::Stall => _ = io::copy(&mut { self.stream }, &mut io::sink())?,
+            Failure::Disconnect => {}
+            Failure::Crash(reason) => {
+                let reason = reason.into();
+                self.chip.record(TraceEvent::Crash { reason });
             }
-            action::DEFAULT_PARAMS => {
-                return self.reply(&ParamsMessage {
-                    params: Some(model.params.clone()),
-                    status,
-                });
-            }
-            action::TOKENIZE => {
-                self.chip
-                    .work_for(Duration::from_millis(self.chip.script.tokenize_ms));
-                let tokens = model
-                    .vocabulary
-                    .ids(&tokenize(&Tokenize::decode(body)?.text));
-                return self.reply(&Tokens { tokens, status });
-            }
-            action::USAGE => {
-                return self.reply(&Count {
-                    status,
-                    count: model.context.len() as u32,
-                });
-            }
-            action::CAPACITY => {
-                return self.reply(&Count {
-                    status,
-                    count: model.capacity(),
-                });
-            }
-            action::GET_RECOVERY => {
-                return self.reply(&Texts {
-                    texts: vec![spell(&model.recovery)],
-                    status,
-                });
-            }
-            action::GET_STOPS => {
-                let texts = model.stops.iter().map(|stop| spell(stop)).collect();
-                return self.reply(&Texts { texts, status });
-            }
-            action::SET_RECOVERY => {
-                model.recovery = model.vocabulary.tokens(&Tokens::decode(body)?.tokens);
-            }
-            action::SET_STOPS => {
-                let stops = SetStops::decode(body)?.stops;
-                model.stops = stops
-                    .iter()
-                    .map(|s| model.vocabulary.tokens(&s.tokens))
-                    .collect();
-            }
-            // As on the device, a generator's options replace the model's defaults.
-            action::CREATE_GENERATOR => {
-                model.params = ParamsMessage::decode(body)?.params.unwrap_or_default();
-            }
-            action::WRITE | action::RELEASE_GENERATOR => {}
-            action::ABORT => {
-                model.turn.abort = true;
-                self.chip.record(TraceEvent::Abort);
-            }
-            action::CLEAR => {
-                model.clear();
-                self.chip.record(TraceEvent::Clear);
-            }
-            action::SAVE => {
-                self.chip.record(TraceEvent::Save);
-                write_frame(self.stream.0, &model.context.save(model.model.hash()))?;
-            }
-            action::RESTORE => {
-                model.begin();
-                match Context::restore(&read_frame(self.stream)?, model.model.hash()) {
-                    Some(context) => model.context = context,
-                    None => {
-                        return self.reply(&Done {
-                            status: status::INVALID_ARGUMENT,
-                        });
-                    }
-                }
-                self.chip.record(TraceEvent::Restore);
-            }
-            _ => {
-                return self.reply(&Done {
-                    status: status::NOT_IMPLEMENTED,
-                });
-            }
-        }
-        self.reply(&DONE)
-    }
-
-    fn read(&self, model: &mut Loaded, request: ReadToken) -> io::Result<()> {
-        match model.read(request.input.unwrap_or_default()) {
-            Ok(reply) => return self.reply(&reply),
-            Err(Failure::Status(status)) => {
-                return self.reply(&ReadReply {
-                    status,
-                    ..ReadReply::default()
-                });
-            }
-            Err(Failure::Stall) => _ = io::copy(&mut { self.stream }, &mut io::sink())?,
-            Err(Failure::Disconnect) => {}
         }
         Err(io::ErrorKind::ConnectionAborted.into())
     }
 
-    fn take_frames(&self, model: &mut Loaded, request: GenerateVlm) -> io::Result<()> {
+    fn receive_only(&mut self, action: u32) -> Result<Vec<u8>, Failure> {
+        let body = self.receive()?;
+        if self.action != action {
+            super::refuse_other_release(self.chip.release);
+            return Err(Failure::Disconnect);
+        }
+        Ok(body)
+    }
+
+    /// Each release has its own way with a second model, and HailoRT 5.1.1 does not notice one.
+    fn take_cache(&mut self) -> Result<(), Failure> {
+        if self.chip.release >= Release::V5_3 {
+            self.receive_only(action::ACQUIRE_CACHE)?;
+            self.cache = self.chip.acquire_cache();
+            if !self.cache {
+                return Err(Failure::Status(status::INVALID_OPERATION));
+            }
+            self.reply(&DONE.encode_to_vec())?;
+        } else if self.chip.release == Release::V5_2 {
+            self.cache = self.chip.acquire_cache();
+            if !self.cache {
+                return Err(Failure::Disconnect);
+            }
+        }
+        Ok(())
+    }
+
+    fn load(&mut self, vision: bool) -> Result<Loaded<'a>, Failure> {
+        let release = self.chip.release;
+        self.take_cache()?;
+        let hef = HefExists::decode(&*self.receive_only(action::HEF_EXISTS)?)?;
+        self.reply(&DONE.encode_to_vec())?;
+
+        let body = self.receive()?;
+        let (chunks, lora) = if vision {
+            (CreateVlm::decode_as(release, &body)?.chunks, String::new())
+        } else {
+            let create = CreateLlm::decode_as(release, &body)?;
+            (create.chunks, create.lora)
+        };
+        for chunk in chunks {
+            io::copy(&mut self.stream.take(chunk.size), &mut io::sink())?;
+            if release < Release::V5_3 {
+                self.chip.work_for(UPLOAD_PAUSE);
+            }
+            self.stream.0.write_all(&[1])?;
+        }
+
+        // libhailort spells the hash with its bytes reversed.
+        let hash = u64::from_str_radix(&hef.hash, 16).ok().map(u64::swap_bytes);
+        let found = self.chip.library.identify(hash, Path::new(&hef.path));
+        let loaded = load(self.chip, found, vision, &lora)?;
+        self.loaded = true;
+        let model = loaded.profile.name.clone();
+        self.chip.record(TraceEvent::Load { model, lora });
+        self.reply(&created_reply(&loaded.profile, release))?;
+        Ok(loaded)
+    }
+
+    fn answer(&self, model: &mut Loaded, body: &[u8]) -> Result<Vec<u8>, Failure> {
+        let (chip, status) = (self.chip, status::SUCCESS);
+        let counted = |count: usize| {
+            let count = count.try_into().unwrap_or(u32::MAX);
+            Count { status, count }.encode_to_vec()
+        };
+        Ok(match self.action {
+            action::READ => {
+                let input = ReadToken::decode_as(chip.release, body)?.input;
+                model.read(input.unwrap_or_default())?.encode_to_vec()
+            }
+            action::GENERATE => {
+                let held = model.begin();
+                GenerateReply { status, held }.encode_to_vec()
+            }
+            action::DEFAULT_PARAMS => {
+                let params = Some(model.params());
+                ParamsMessage { params, status }.encode_to_vec()
+            }
+            action::TOKENIZE => {
+                chip.work_for(Duration::from_millis(chip.script.tokenize_ms));
+                let tokens = model.vocabulary.encode(&Tokenize::decode(body)?.text)?;
+                Tokens { tokens, status }.encode_to_vec()
+            }
+            action::USAGE => counted(model.context.len()),
+            action::CAPACITY => counted(model.profile.capacity),
+            action::GET_RECOVERY => {
+                let texts = vec![model.vocabulary.decode(&model.recovery)?];
+                Texts { texts, status }.encode_to_vec()
+            }
+            action::GET_STOPS => {
+                let texts = model.stops.iter().map(|stop| model.vocabulary.decode(stop));
+                let texts = texts.collect::<Result<_, _>>()?;
+                Texts { texts, status }.encode_to_vec()
+            }
+            _ => {
+                self.obey(model, body)?;
+                DONE.encode_to_vec()
+            }
+        })
+    }
+
+    /// Carries out a request whose reply is only a status.
+    fn obey(&self, model: &mut Loaded, body: &[u8]) -> Result<(), Failure> {
+        let chip = self.chip;
+        match self.action {
+            action::GENERATE_VLM => self.take_frames(model, GenerateVlm::decode(body)?)?,
+            action::SET_RECOVERY => model.recovery = Tokens::decode(body)?.tokens,
+            action::SET_STOPS => {
+                let stops = SetStops::decode(body)?.stops;
+                model.stops = stops.into_iter().map(|stop| stop.tokens).collect();
+            }
+            action::CREATE_GENERATOR => {
+                model.set_params(ParamsMessage::decode(body)?.params.unwrap_or_default());
+            }
+            action::WRITE | action::RELEASE_GENERATOR => {}
+            action::ABORT => {
+                model.abort();
+                chip.record(TraceEvent::Abort);
+            }
+            action::CLEAR => {
+                model.clear();
+                chip.record(TraceEvent::Clear);
+            }
+            action::SAVE => {
+                chip.record(TraceEvent::Save);
+                chip.work_for(Duration::from_millis(chip.script.save_ms));
+                write_frame(self.stream.0, &model.save())?;
+            }
+            action::RESTORE => {
+                model.restore(&read_frame(self.stream)?)?;
+                chip.record(TraceEvent::Restore);
+                chip.work_for(Duration::from_millis(chip.script.restore_ms));
+            }
+            // The device closes the connection on an action that it does not know.
+            _ => return Err(Failure::Disconnect),
+        }
+        Ok(())
+    }
+
+    /// Where this fails with frames left unread, the connection is out of step from then on.
+    fn take_frames(&self, model: &mut Loaded, request: GenerateVlm) -> Result<(), Failure> {
+        let vision = model.profile.vision.ok_or(Failure::Disconnect)?;
+        let is_5_1_1 = self.chip.release == Release::V5_1_1;
+        if is_5_1_1 && request.frames > MOST_FRAMES_IN_5_1_1 {
+            return Err(Failure::Status(status::INVALID_ARGUMENT));
+        }
         // Unlike an LLM, a VLM discards the tokens that it held back.
         model.begin();
-        let takes_video = model.model.vision.is_some_and(|vision| vision.many_frames);
-        if request.embeddings || (!request.videos.is_empty() && !takes_video) {
-            // The frames are left unread, so the connection is out of step from here on.
-            return self.reply(&REFUSED);
+        if is_5_1_1 {
+            let pictures = self.read_checked_frames(vision, request.frames)?;
+            model.frames.pictures.extend(pictures);
+        } else {
+            self.queue_frames(model, vision, &request)?;
         }
-        let read = |count| {
+        let pairs = request.videos.iter().map(|frames| frames.div_ceil(2));
+        let encoded = request.frames + pairs.sum::<u32>();
+        self.chip.work_at_pace(model.profile.times.frame * encoded);
+        Ok(())
+    }
+
+    /// HailoRT 5.1.1 checks each frame as it comes, and keeps none if one is wrong.
+    fn read_checked_frames(&self, vision: Vision, count: u32) -> Result<Vec<Frame>, Failure> {
+        let mut frames = Vec::new();
+        for _ in 0..count {
+            let frame = read_frame(self.stream)?;
+            if frame.len() < frame_len(vision) {
+                return Err(Failure::Status(status::INVALID_ARGUMENT));
+            }
+            if frame.len() > frame_len(vision) {
+                return Err(Failure::Status(status::INVALID_OPERATION));
+            }
+            frames.push(frame.into());
+        }
+        Ok(frames)
+    }
+
+    /// Later releases queue a frame before they check it, so a wrong one spoils later requests.
+    fn queue_frames(
+        &self,
+        model: &mut Loaded,
+        vision: Vision,
+        request: &GenerateVlm,
+    ) -> Result<(), Failure> {
+        const REFUSED: Failure = Failure::Status(status::INVALID_OPERATION);
+        if request.embeddings || (!request.videos.is_empty() && !vision.many_frames) {
+            return Err(REFUSED);
+        }
+        let read = |count| -> io::Result<Vec<Frame>> {
             (0..count)
-                .map(|_| read_frame(self.stream))
-                .collect::<io::Result<Vec<_>>>()
+                .map(|_| Ok(read_frame(self.stream)?.into()))
+                .collect()
         };
-        model.frames.extend(read(request.frames)?);
-        for count in request.videos {
-            model.videos.push(read(count)?);
+        let queue = &mut model.frames;
+        queue.pictures.extend(read(request.frames)?);
+        for &count in &request.videos {
+            queue.videos.push(read(count)?);
         }
-        self.reply(if model.frames_fit() { &DONE } else { &REFUSED })
+        // Only the byte count of a frame is checked.
+        let all_fit = queue.all().all(|frame| frame.len() == frame_len(vision));
+        if !all_fit || (queue.pictures.len() > 1 && !vision.many_frames) {
+            return Err(REFUSED);
+        }
+        if pairs_overrun(&request.videos) {
+            return Err(Failure::Crash("two videos have an odd count of frames"));
+        }
+        Ok(())
+    }
+}
+
+fn frame_len(vision: Vision) -> usize {
+    vision.width as usize * vision.height as usize * 3
+}
+
+fn created_reply(profile: &Profile, release: Release) -> Vec<u8> {
+    let (status, template) = (status::SUCCESS, profile.template.clone());
+    let Some(Vision { width, height, .. }) = profile.vision else {
+        return CreateLlmReply { status, template }.encode_to_vec();
+    };
+    let reply = CreateVlmReply {
+        status,
+        format: Some(Format {
+            order: 1,
+            element: 1,
+        }),
+        shape: Some(Shape {
+            height,
+            width,
+            features: 3,
+        }),
+        template,
+        frame_tokens: profile.frame_tokens as u32,
+    };
+    reply.encode_as(release)
+}
+
+/// A reply that holds only a status, in the field where the action's reply has it.
+fn failed_reply(action: u32, status: u32) -> Vec<u8> {
+    match action {
+        action::READ => ReadReply {
+            status,
+            ..Default::default()
+        }
+        .encode_to_vec(),
+        action::TOKENIZE => Tokens {
+            status,
+            ..Default::default()
+        }
+        .encode_to_vec(),
+        action::GET_RECOVERY | action::GET_STOPS => Texts {
+            status,
+            ..Default::default()
+        }
+        .encode_to_vec(),
+        _ => Done { status }.encode_to_vec(),
     }
 }
