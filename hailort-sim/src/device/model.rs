@@ -38,8 +38,6 @@ pub(super) struct Loaded<'a> {
     /// The ids of `<think>` and `</think>`, for an LLM that reasons.
     reasoning_tokens: Option<(u32, u32)>,
     control_tokens: Vec<String>,
-    /// The tokens of the pieces of a prompt that have come so far.
-    received: usize,
     hung: bool,
     turn: Turn,
 }
@@ -97,7 +95,6 @@ impl<'a> Loaded<'a> {
             cursor: Cursor::default(),
             reasoning_tokens,
             control_tokens,
-            received: 0,
             hung: false,
             turn: Turn::default(),
         })
@@ -127,7 +124,6 @@ impl<'a> Loaded<'a> {
         self.begin();
         self.context = Context::default();
         self.sampler.restart();
-        self.received = 0;
     }
 
     pub fn save(&self) -> Vec<u8> {
@@ -136,7 +132,6 @@ impl<'a> Loaded<'a> {
 
     pub fn restore(&mut self, saved: &[u8]) -> Result<(), Failure> {
         self.begin();
-        self.received = 0;
         let restored = Context::restore(saved, self.profile.hash, &mut self.vocabulary);
         self.context = restored.ok_or(Failure::Status(status::INVALID_ARGUMENT))?;
         Ok(())
@@ -236,7 +231,6 @@ impl<'a> Loaded<'a> {
             lost_tokens: self.context.lost_tokens(),
             penalized_tokens: self.context.penalized.len(),
         };
-        self.received += count;
         self.turn.started = true;
         if !self.prefills_only() {
             self.turn.playback = self.choose_reply(&prompt)?;
@@ -270,7 +264,7 @@ impl<'a> Loaded<'a> {
     }
 
     fn choose_reply(&mut self, prompt: &Prompt) -> Result<Option<Playback>, EngineError> {
-        let received = take(&mut self.received);
+        let received = self.context.cache.len();
         let reply = match self.chip.next_reply() {
             Some(scripted) => scripted,
             None if self.profile.weights.is_some() => return Ok(None),

@@ -157,7 +157,8 @@ fn matched_len(reply: &[u8], begun: &str) -> Option<usize> {
     Some(reply.len() - rest.len())
 }
 
-/// The reply of a model that has no script: what it is, and what it received.
+/// The reply of a model that has no script: what it is, and what it has received. Like a real
+/// model's, it depends on the whole context, and not on how that was sent.
 pub(super) fn report(
     profile: &Profile,
     prompt: &Prompt,
