@@ -121,7 +121,7 @@ fn text_that_the_device_lost_is_an_error_but_a_character_cut_by_the_cap_is_not()
 
 #[test]
 fn a_broken_tool_call_is_a_typed_error_with_its_text() {
-    let raw = "{'name': 'weather', 'arguments': {},}";
+    let raw = "{'name': 'weather', 'arguments': {'days': two}}";
     let tokens = json!(["Let me see.", "<tool_call>", raw, "</tool_call>"]);
     let error = reply_to(QWEN, tokens, Request::user("?").tool(weather())).unwrap_err();
     assert!(matches!(&error, Error::MalformedToolCall { raw: kept, .. } if kept == raw));

@@ -2,36 +2,41 @@
 
 use serde::de::DeserializeOwned;
 
-use super::nesting::extent;
+use super::search::{is_data, values};
 
-/// Parses the first JSON object, or an earlier array that is a `T`. It never looks inside a value
-/// that is broken or cut off, where a part could pass for the whole.
+/// Parses the first JSON object, or an earlier list unless a `T` is an object. If that value is
+/// broken, cut off or of another shape, no later one is taken in its place.
 pub(crate) fn parse<T: DeserializeOwned>(text: &str, is_whole: bool) -> Result<T, String> {
-    let (mut rest, mut complaint) = (text, None);
     // A number that was cut off would still parse.
-    if let Some(Ok(bare)) =
-        (is_whole && !text.trim_start().starts_with('[')).then(|| serde_json::from_str(text))
-    {
-        return Ok(bare);
+    if is_whole && !text.trim_start().starts_with('[') {
+        if let Ok(bare) = serde_json::from_str(text) {
+            return Ok(bare);
+        }
     }
-    while let Some(start) = rest.find(['{', '[']) {
-        let Some(len) = extent(&rest[start..]) else {
-            return Err("it is cut off".into());
-        };
-        let (candidate, after) = rest[start..].split_at(len);
-        match serde_json::from_str(candidate) {
-            // serde would also fill a struct from an array, and so from a citation such as "[7]".
-            Ok(_) if candidate.starts_with('[') && wants_object::<T>() => None,
-            Ok(value) => return Ok(value),
-            Err(error) if candidate.starts_with('{') && candidate.contains(['"', '\'']) => {
+    let mut complaint = None;
+    for value in values(text) {
+        let value = value?;
+        // serde would also fill a struct from a list, and so from a citation such as "[7]".
+        if value.starts_with('[') && wants_object::<T>() {
+            continue;
+        }
+        match serde_json::from_str(value) {
+            Ok(parsed) => return Ok(parsed),
+            Err(error) if is_data(value) && !is_citation(value, &error) => {
                 return Err(error.to_string());
             }
-            // Prose has brackets too: "[1]", "{name}".
-            Err(error) => complaint.replace(error.to_string()),
-        };
-        rest = after;
+            Err(error) => complaint = Some(error.to_string()),
+        }
     }
     Err(complaint.unwrap_or_else(|| "it holds no JSON object".into()))
+}
+
+/// Whether the value is like `[7]`, where the type that gave this error has no place for a number.
+fn is_citation(value: &str, error: &serde_json::Error) -> bool {
+    let is_out_of_range = ["invalid value", "invalid length"]
+        .iter()
+        .any(|start| error.to_string().starts_with(start));
+    serde_json::from_str::<[u32; 1]>(value).is_ok() && !is_out_of_range
 }
 
 /// Whether a `T` is read from an object: it takes `{}`, or only complains of a missing field.
@@ -61,6 +66,10 @@ mod tests {
             r#"See [note] and {this}: {"s": "}\"", "n": 1}"#,
             r#"As in [7], {"n": 1}"#,
             r#"As {n: N}: {"n": 1}"#,
+            r#"For x in [0, 10): {"n": 1}"#,
+            r#"For x in [0, 10[ or (1, 2], it's {"n": 1}"#,
+            r#"Sorry :-[ but here it is: {"n": 1}"#,
+            r#"[Ann's note] A { opens it. {"n": 1}"#,
         ] {
             assert_eq!(parse(text, true), Ok(Answer { n: 1 }), "{text}");
         }
@@ -78,5 +87,25 @@ mod tests {
         assert!(refusal("[7]").contains("no JSON object"));
         assert!(refusal("No.").contains("no JSON"));
         assert!(parse::<u32>("42", false).is_err());
+    }
+
+    #[test]
+    fn a_later_list_never_stands_in_for_the_first() {
+        for first in [
+            "[10, 20, 30,]",
+            "[10 20]",
+            "[10, 20, ...]",
+            "[ten, twenty]",
+            "['10']",
+            r#"[10, "x"]"#,
+            "[300]",
+            "[10, 20, 30)",
+            "[10, oops, [2],",
+        ] {
+            let text = format!("{first} as in [1]");
+            assert!(parse::<Vec<u8>>(&text, true).is_err(), "{text}");
+        }
+        assert_eq!(parse("In [0, 10): [1, 2]", true), Ok(vec![1, 2]));
+        assert_eq!(parse(r#"As in [1]: ["a"]"#, true), Ok(vec!['a']));
     }
 }

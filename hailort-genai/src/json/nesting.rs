@@ -1,28 +1,42 @@
-//! Following JSON's strings and brackets a character at a time, even in JSON that is broken.
+//! Following strings and brackets a character at a time, in JSON or Python, even if it is broken.
 
 #[derive(Default)]
 pub(crate) struct Nesting {
-    pub in_string: bool,
-    pub escaped: bool,
+    /// The quote that opened the present string.
+    quote: Option<char>,
+    escaped: bool,
+    /// A quote opens a string only where a value can begin, so that an apostrophe does not.
+    value_can_begin: bool,
     pub depth: usize,
 }
 
 impl Nesting {
     pub fn push(&mut self, c: char) {
+        if let Some(quote) = self.quote {
+            if c == quote && !self.escaped {
+                self.quote = None;
+            }
+            self.escaped = c == '\\' && !self.escaped;
+            return;
+        }
         match c {
-            _ if std::mem::take(&mut self.escaped) => {}
-            '"' => self.in_string = !self.in_string,
-            '\\' => self.escaped = self.in_string,
-            _ if self.in_string => {}
-            '{' | '[' => self.depth += 1,
-            '}' | ']' => self.depth = self.depth.saturating_sub(1),
+            '"' | '\'' if self.value_can_begin => self.quote = Some(c),
+            '{' | '[' | '(' => self.depth += 1,
+            '}' | ']' | ')' => self.depth = self.depth.saturating_sub(1),
             _ => {}
         }
+        if !c.is_whitespace() {
+            self.value_can_begin = "{[(,:=".contains(c);
+        }
+    }
+
+    pub fn in_string(&self) -> bool {
+        self.quote.is_some()
     }
 }
 
 /// The length of the bracketed value with which the text starts, if it is closed.
-pub(super) fn extent(text: &str) -> Option<usize> {
+pub(crate) fn extent(text: &str) -> Option<usize> {
     let mut nesting = Nesting::default();
     let closing = text.char_indices().find(|(_, c)| {
         nesting.push(*c);

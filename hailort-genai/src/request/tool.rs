@@ -125,7 +125,8 @@ pub struct ToolCall {
     pub id: String,
     /// The tool's name.
     pub name: String,
-    /// A JSON object. It has not been checked against the tool's schema.
+    /// A JSON object. It has been checked against the tool's schema only if the call was
+    /// [forced](crate::Request::tool_choice), or the tool was offered as a strict one.
     pub arguments: Value,
 }
 
@@ -180,14 +181,31 @@ impl ToolCall {
 
     /// The arguments as a `T`.
     ///
+    /// ```
+    /// # use hailort_genai::ToolCall;
+    /// #[derive(Debug, serde::Deserialize)]
+    /// struct Fan {
+    ///     speed: u8,
+    /// }
+    /// let call = ToolCall::new("1", "set_fan", serde_json::json!({"speed": "high"}));
+    /// let error = call.parse::<Fan>().unwrap_err().to_string();
+    /// assert!(error.contains("the argument `speed` of set_fan"));
+    /// ```
+    ///
     /// # Errors
     ///
-    /// [`Error::MalformedAnswer`], with the arguments as text.
+    /// [`Error::MalformedAnswer`], which names the tool and the field, and has the arguments as text.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        T::deserialize(&self.arguments).map_err(|error| Error::MalformedAnswer {
-            raw: self.arguments.to_string(),
-            reason: error.to_string(),
-            capped: false,
+        T::deserialize(&self.arguments).map_err(|error| {
+            let reason = match crate::json::failing_field::<T>(&self.arguments) {
+                Some(field) => format!("the argument `{field}` of {}: {error}", self.name),
+                None => format!("the arguments of {}: {error}", self.name),
+            };
+            Error::MalformedAnswer {
+                raw: self.arguments.to_string(),
+                reason,
+                capped: false,
+            }
         })
     }
 }

@@ -34,6 +34,10 @@ pub(crate) struct Typed {
     #[cfg(feature = "schema")]
     pub schema: Option<Arc<Value>>,
     pub tool_choice: ToolChoice,
+    /// The names of the tools whose calls must fit their schemas.
+    pub strict_tools: Vec<String>,
+    /// Whether calls are left in the reply's text, for the code that made this try to read.
+    pub calls_stay_text: bool,
 }
 
 impl Request {
@@ -100,6 +104,14 @@ impl Request {
         self
     }
 
+    /// Offers a tool, as [`tool`](Self::tool) does, whose calls must fit its schema. A call that
+    /// does not is an [`Error::MalformedToolCall`]. The reply still streams, and has one try.
+    #[cfg(feature = "schema")]
+    pub fn strict_tool(mut self, tool: Tool) -> Self {
+        self.typed.strict_tools.push(tool.name.clone());
+        self.tool(tool)
+    }
+
     /// The tools of which the model must call one. It is empty if no call is forced.
     pub(crate) fn forced_tools(&self) -> Vec<&Tool> {
         let is_forced = |tool: &&Tool| match &self.typed.tool_choice {
@@ -134,6 +146,11 @@ impl Request {
             Validator::new(schema).map_err(|reason| invalid("schema", reason))?;
         }
         self.check_tool_choice()?;
+        for tool in &self.chat.tools {
+            if self.typed.strict_tools.contains(&tool.name) {
+                check_parameters(tool)?;
+            }
+        }
         if self.typed.tool_choice == ToolChoice::None {
             self.chat.tools.clear();
         }
@@ -189,7 +206,7 @@ fn check_choices(choices: &[String]) -> Result<()> {
     })
 }
 
-/// A forced call's arguments are described and checked as an answer is, so the same limits hold.
+/// The arguments of a forced or strict call are checked as an answer is, so the same limits hold.
 fn check_parameters(tool: &Tool) -> Result<()> {
     if tool.parameters.is_null() {
         return Ok(());

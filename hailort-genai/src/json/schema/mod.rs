@@ -1,10 +1,13 @@
 //! JSON Schemas.
 
 mod limits;
+mod repair;
+pub(crate) mod shape;
 mod validator;
 
 use serde_json::Value;
 
+pub(crate) use repair::{convert_types, tidy};
 pub(crate) use validator::Validator;
 
 /// The part of the root that a `$ref` such as `#/$defs/Name` points at.

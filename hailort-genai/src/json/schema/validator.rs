@@ -23,7 +23,10 @@ impl Validator {
         limits::check(schema)?;
         let options = jsonschema::options()
             .offline()
-            .should_validate_formats(true);
+            .should_validate_formats(true)
+            // schemars gives the range of these two types by their format alone.
+            .with_number_format("int32", |n| is_within(n, i32::MIN.into(), i32::MAX.into()))
+            .with_number_format("uint32", |n| is_within(n, 0.0, u32::MAX.into()));
         match options.build(schema) {
             Ok(compiled) => Ok(Self { compiled }),
             Err(error) => Err(format!("it is not a valid JSON Schema: {}", fault(&error))),
@@ -39,6 +42,11 @@ impl Validator {
             false => Err(faults.join("; ")),
         }
     }
+}
+
+#[cfg(feature = "schema")]
+fn is_within(number: &serde_json::Number, least: f64, most: f64) -> bool {
+    number.as_f64().is_some_and(|n| (least..=most).contains(&n))
 }
 
 #[cfg(feature = "schema")]

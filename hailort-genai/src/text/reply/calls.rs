@@ -1,201 +1,255 @@
 //! Picking tool calls out of the answer.
+//!
+//! A call between its tags may stand anywhere but in a piece of code. A call in any other form
+//! counts only if the reply is nothing but calls, since with prose around it, it may be an example.
 
-use std::hash::{BuildHasher, RandomState};
 use std::mem::take;
 
-use serde_json::{Value, json};
-
-use super::scanner::Scanner;
-use crate::json::Nesting;
+use super::block::{Block, Boundary, PYTHON_TAG, Place};
+use super::code::CodeSpans;
+use super::toolbox::{Evidence, Reading, Toolbox};
+use crate::json::CUT_OFF;
 use crate::text::family::CallStyle;
-use crate::{Error, Finish, Result, ToolCall};
+use crate::{Error, Finish, Request, Result, ToolCall};
 
-const CLOSE_TAG: &str = "</tool_call>";
-const PYTHON_TAG: &str = "<|python_tag|>";
-/// How a bare call starts, whitespace aside.
-const BARE_STARTS: [&str; 4] = ["{\"name\"", "{'name'", "{\"type\"", "{\"function\""];
-const LONGEST_BARE_START: usize = 64;
-
-pub(super) enum Piece {
+pub(crate) enum Piece {
     Text(String),
     Call(Result<ToolCall>),
 }
 
 pub(super) struct Calls {
-    /// Llama writes bare JSON at the start of its reply, and the others write it between tags.
-    bare: bool,
-    tools: Vec<String>,
-    state: State,
-    open_tag: Scanner,
-    /// The call so far, or what could be the start of a bare one.
-    body: String,
-    /// Whitespace and `;` after a call belong to the call.
+    style: CallStyle,
+    tools: Toolbox,
+    end_markers: Vec<String>,
+    /// The text that is held back. There is none in the middle of prose.
+    block: Option<Block>,
+    code: CodeSpans,
+    /// The last character that was passed on as text.
+    last_said: Option<char>,
+    /// Whether a call came after that character. White space and `;` after a call belong to it.
     after_call: bool,
+    pieces: Vec<Piece>,
 }
 
-enum State {
-    Outside,
-    Inside(Nesting),
-    /// No call can follow.
-    Prose,
+/// The text and the calls of a whole answer.
+pub(crate) fn read_calls(
+    text: &str,
+    finish: Finish,
+    style: CallStyle,
+    request: &Request,
+) -> Vec<Piece> {
+    let mut calls = Calls::new(style, request, Vec::new());
+    let mut pieces = calls.push(text);
+    pieces.extend(calls.flush(Some(finish)));
+    pieces
 }
 
 impl Calls {
-    pub fn new(style: CallStyle, tools: Vec<String>) -> Self {
+    pub fn new(style: CallStyle, request: &Request, end_markers: Vec<String>) -> Self {
         Self {
-            bare: style == CallStyle::Bare,
-            state: if tools.is_empty() {
-                State::Prose
-            } else {
-                State::Outside
-            },
-            tools,
-            open_tag: Scanner::new(["\n<tool_call>", "<tool_call>"]),
-            body: String::new(),
+            style,
+            tools: Toolbox::new(request),
+            end_markers,
+            block: Some(Block::new(Place::BeforeProse)),
+            code: CodeSpans::default(),
+            last_said: None,
             after_call: false,
+            pieces: Vec::new(),
         }
+    }
+
+    /// Makes a stage that was flushed before it had any text ready for text again.
+    pub fn restart(&mut self) {
+        self.block = Some(Block::new(Place::BeforeProse));
     }
 
     pub fn push(&mut self, text: &str) -> Vec<Piece> {
-        if matches!(self.state, State::Prose) {
-            return vec![Piece::Text(text.into())];
-        }
-        text.chars().flat_map(|c| self.step(c)).collect()
-    }
-
-    fn step(&mut self, c: char) -> Option<Piece> {
-        self.after_call &= c.is_whitespace() || (self.bare && c == ';');
-        match &mut self.state {
-            _ if self.after_call => None,
-            State::Prose => Some(Piece::Text(c.into())),
-            State::Outside if self.bare => self.await_bare_start(c),
-            State::Outside => {
-                let (text, opened) = self.open_tag.push(c.encode_utf8(&mut [0; 4]));
-                if opened.is_some() {
-                    self.state = State::Inside(Nesting::default());
-                }
-                Some(Piece::Text(text))
-            }
-            State::Inside(nesting) => {
-                nesting.push(c);
-                self.body.push(c);
-                let closed = if self.bare {
-                    nesting.depth == 0
-                } else {
-                    self.body.ends_with(CLOSE_TAG)
-                };
-                (closed && !nesting.in_string).then(|| self.close(false))
-            }
-        }
-    }
-
-    fn await_bare_start(&mut self, c: char) -> Option<Piece> {
-        self.body.push(c);
-        let squeezed: String = self.body.split_whitespace().collect();
-        let json = squeezed.strip_prefix(PYTHON_TAG).unwrap_or(&squeezed);
-        let possible =
-            PYTHON_TAG.starts_with(&squeezed) || BARE_STARTS.iter().any(|s| s.starts_with(json));
-        if BARE_STARTS.contains(&json) {
-            self.state = State::Inside(Nesting {
-                depth: 1,
-                ..Nesting::default()
-            });
-        } else if !possible || self.body.len() > LONGEST_BARE_START {
-            self.state = State::Prose;
-            return Some(Piece::Text(
-                take(&mut self.body).replacen(PYTHON_TAG, "", 1),
-            ));
-        }
-        None
-    }
-
-    fn close(&mut self, capped: bool) -> Piece {
-        let body = take(&mut self.body);
-        let raw = body.strip_suffix(CLOSE_TAG).unwrap_or(&body).trim();
-        let raw = raw.strip_prefix(PYTHON_TAG).unwrap_or(raw).trim();
-        let json = serde_json::from_str(raw);
-        // An answer that happens to be JSON with a name in it is no call.
-        if self.bare && json.as_ref().is_ok_and(|json| !self.is_meant_as_call(json)) {
-            self.state = State::Prose;
-            return Piece::Text(body.replacen(PYTHON_TAG, "", 1));
-        }
-        (self.state, self.after_call) = (State::Outside, true);
-        let call = json.map_err(|error| match error.is_eof() {
-            true => "it is cut off".into(),
-            false => format!("it is not valid JSON: {error}"),
-        });
-        Piece::Call(call.and_then(|json| self.read(&json)).map_err(|reason| {
-            Error::MalformedToolCall {
-                raw: raw.into(),
-                reason,
-                capped,
-                partial: String::new(),
-            }
-        }))
-    }
-
-    fn is_meant_as_call(&self, json: &Value) -> bool {
-        ["parameters", "arguments", "function"]
-            .iter()
-            .any(|key| json.get(key).is_some())
-            || self.tools.iter().any(|tool| json["name"] == **tool)
-    }
-
-    fn read(&self, json: &Value) -> Result<ToolCall, String> {
-        let call = json
-            .get("function")
-            .filter(|inner| inner.is_object())
-            .unwrap_or(json);
-        let name = call["name"]
-            .as_str()
-            .or(call["function"].as_str())
-            .ok_or("it has no name")?;
-        if !self.tools.iter().any(|tool| tool == name) {
-            return Err(format!(
-                "there is no tool named {name:?}, only {}",
-                self.tools.join(", ")
-            ));
-        }
-        let arguments = match call.get("arguments").or(call.get("parameters")) {
-            Some(Value::String(text)) => serde_json::from_str(text).unwrap_or_default(),
-            Some(Value::Null) => json!({}),
-            Some(arguments) => arguments.clone(),
-            // Arguments that were put under another key must not pass for none.
-            None if call.as_object().is_some_and(|all| {
-                all.keys()
-                    .all(|key| ["name", "type", "function", "id"].contains(&&**key))
-            }) =>
-            {
-                json!({})
-            }
-            None => Value::Null,
-        };
-        if !arguments.is_object() {
-            return Err("its arguments are not a JSON object".into());
-        }
-        Ok(ToolCall::new(
-            format!("call_{:016x}", RandomState::new().hash_one(name)),
-            name,
-            arguments,
-        ))
+        text.chars().for_each(|c| self.step(c));
+        take(&mut self.pieces)
     }
 
     /// Gives up what was held back. An open call is judged as it stands, since it may lack only its
     /// closing tag. A cancel drops it, and after a fault (`None`) it is part of the text so far.
-    pub fn flush(&mut self, finish: Option<Finish>, end_markers: &[String]) -> Piece {
-        if !matches!(self.state, State::Inside(_)) {
-            return Piece::Text(self.open_tag.flush() + &take(&mut self.body));
+    pub fn flush(&mut self, finish: Option<Finish>) -> Vec<Piece> {
+        if let Some(mut block) = self.block.take() {
+            block.drop_end_marker(&self.end_markers);
+            let word = take(&mut block.word);
+            let has_values = !block.values().is_empty();
+            // The start of a tag after a call is all that the cap has left of it.
+            let is_cut_tag = word.starts_with('<') && (has_values || self.after_call);
+            match finish {
+                None => self.say(&(block.raw + &word)),
+                Some(Finish::Cancelled) if block.is_tagged => {}
+                Some(Finish::Cancelled) if self.has_call(&block) => {}
+                Some(Finish::Length) if block.is_tagged && !has_values => {
+                    self.refuse(&word, CUT_OFF.into(), true);
+                }
+                Some(finish) if word.is_empty() || is_cut_tag => {
+                    if !self.end_block(&block, finish == Finish::Length) {
+                        self.say(&word);
+                    }
+                }
+                Some(_) => {
+                    self.end_before_prose(&block, &word);
+                    self.say(&word);
+                }
+            }
         }
-        if let Some(body) = end_markers
-            .iter()
-            .find_map(|marker| self.body.strip_suffix(marker))
-        {
-            self.body.truncate(body.len());
+        take(&mut self.pieces)
+    }
+
+    fn step(&mut self, c: char) {
+        if self.block.is_none() && (c == '<' || c == '\n') && !self.code.is_inside_at(c) {
+            self.block = Some(Block::new(Place::InProse));
         }
-        match finish {
-            Some(Finish::Cancelled) => Piece::Text(String::new()),
-            Some(finish) => self.close(finish == Finish::Length),
-            None => Piece::Text(take(&mut self.body)),
+        let Some(mut block) = self.block.take() else {
+            return self.say(c.encode_utf8(&mut [0; 4]));
+        };
+        if self.after_call && block.raw.is_empty() && block.word.is_empty() && c == ';' {
+            self.block = Some(block);
+            return;
+        }
+        match block.push(c, &self.tools, &self.end_markers) {
+            None => self.block = Some(block),
+            Some(Boundary::Closed) => {
+                self.end_block(&block, false);
+                self.block = Some(Block::new(block.place));
+            }
+            Some(Boundary::Reopened) => {
+                self.end_block(&block, false);
+                self.block = Some(Block::tagged(block.place));
+            }
+            Some(Boundary::Marker(marker)) => {
+                self.end_block(&block, false);
+                self.pieces.push(Piece::Text(marker));
+            }
+            Some(Boundary::Prose(text)) => {
+                self.end_before_prose(&block, &text);
+                let before = &text[..text.len() - c.len_utf8()];
+                self.say(before);
+                // The character that ended this block may start the next.
+                match block.raw.is_empty() && before.is_empty() {
+                    true => self.say(&text),
+                    false => self.step(c),
+                }
+            }
+        }
+    }
+
+    fn evidence(&self, block: &Block) -> Evidence {
+        let is_json = block.values().iter().all(|value| value.starts_with('{'));
+        if block.is_tagged {
+            Evidence::Tagged
+        } else if self.style == CallStyle::Bare && !block.is_code && is_json {
+            Evidence::Native
+        } else {
+            Evidence::Weak
+        }
+    }
+
+    /// What each of the block's values is, if the block is calls.
+    fn read<'a>(&self, block: &'a Block) -> Option<Vec<(&'a str, Reading)>> {
+        if block.place == Place::InProse && !block.is_tagged {
+            return None;
+        }
+        let mut readings = Vec::new();
+        for value in block.values() {
+            for reading in self.tools.read(value, self.evidence(block)) {
+                if matches!(reading, Reading::Answer) {
+                    return None;
+                }
+                readings.push((value, reading));
+            }
+        }
+        Some(readings).filter(|readings| !readings.is_empty())
+    }
+
+    fn has_call(&self, block: &Block) -> bool {
+        self.read(block).is_some()
+    }
+
+    /// Passes on a block that no prose follows, and says whether it was more than text.
+    fn end_block(&mut self, block: &Block, capped: bool) -> bool {
+        if let Some(readings) = self.read(block) {
+            for (value, reading) in readings {
+                match reading {
+                    Reading::Call(call) => self.pieces.push(Piece::Call(Ok(call))),
+                    Reading::Broken(reason) => {
+                        let capped = capped && reason == CUT_OFF;
+                        self.refuse(value, reason, capped);
+                    }
+                    Reading::Answer => {}
+                }
+            }
+            self.after_call = true;
+        } else if self.after_call && block.values().is_empty() {
+            // Spare wrappers after the last call are dropped.
+        } else if block.values().is_empty() && block.tag_ends_line() && !block.is_code {
+            self.refuse("", "it is empty".into(), false);
+        } else {
+            self.say_block(block);
+            return false;
+        }
+        true
+    }
+
+    /// Passes on a block that this prose follows.
+    fn end_before_prose(&mut self, block: &Block, prose: &str) {
+        let values = block.values();
+        let Some(last) = values.last() else {
+            return self.say_block(block);
+        };
+        let stands_alone = match self.evidence(block) {
+            Evidence::Tagged => !block.is_code,
+            Evidence::Native => block.tail().contains(['\n', ';']),
+            Evidence::Weak => false,
+        };
+        // A brace too many has closed the value early if more of its fields follow.
+        let goes_on = block.tail().contains(',') || prose.starts_with(['"', '\'', ':', ']']);
+        if !stands_alone {
+            self.say_block(block);
+        } else if goes_on && block.is_tagged {
+            let raw = format!("{last}{}{prose}", block.tail());
+            self.refuse(&raw, "it goes on after its closing brace".into(), false);
+        } else {
+            self.end_block(block, false);
+        }
+    }
+
+    fn refuse(&mut self, raw: &str, reason: String, capped: bool) {
+        self.pieces.push(Piece::Call(Err(Error::MalformedToolCall {
+            raw: raw.into(),
+            reason,
+            capped,
+            partial: String::new(),
+        })));
+    }
+
+    fn say_block(&mut self, block: &Block) {
+        match block.raw.trim_start().strip_prefix(PYTHON_TAG) {
+            Some(rest) => self.say(rest),
+            None => self.say(&block.raw),
+        }
+    }
+
+    fn say(&mut self, text: &str) {
+        let text = if self.after_call {
+            text.trim_start()
+        } else {
+            text
+        };
+        if text.is_empty() {
+            return;
+        }
+        // Words on the two sides of a call must not run together.
+        if take(&mut self.after_call) && self.last_said.is_some_and(|c| !c.is_whitespace()) {
+            self.say("\n");
+        }
+        text.chars().for_each(|c| self.code.push(c));
+        self.last_said = text.chars().next_back();
+        match self.pieces.last_mut() {
+            Some(Piece::Text(said)) => *said += text,
+            _ => self.pieces.push(Piece::Text(text.into())),
         }
     }
 }

@@ -2,28 +2,30 @@
 //!
 //! Markers and stop strings are looked for last, so that neither can cut into a call's arguments.
 
+use std::ops::ControlFlow::{self, Break, Continue};
+
 use super::calls::{Calls, Piece};
-use super::reasoning::Reasoning;
+use super::reasoning::{Parts, Reasoning};
 use super::repetition::Repetition;
 use super::scanner::Scanner;
 use crate::text::prompt::{THINK, Template};
 use crate::{Event, Finish, Request, Result};
 
-/// How a stage ends the reply. It travels as the `Err` of [`Flow`].
-type Halt = Result<Finish>;
-type Flow = Result<(), Halt>;
+/// Whether the reply goes on, or a stage has ended it with this outcome.
+type Flow = ControlFlow<Result<Finish>>;
 
 pub(crate) struct Pipeline {
     repetition: Option<Repetition>,
     reasoning: Reasoning,
-    calls: Calls,
+    /// There is no such stage if the request has no tools.
+    calls: Option<Calls>,
     thought_markers: Scanner,
     markers: Scanner,
     stops: Scanner,
-    /// A copy of reasoning that the prompt opened, in case it turns out to be the answer.
-    unclosed: Option<String>,
-    /// Whether the text has met its end, so that what the stages still hold lies beyond it.
-    cut: bool,
+    /// A copy of the reasoning until it is closed, in case it turns out to be the answer.
+    unclosed_thought: String,
+    /// Whether a stage has ended the reply, so that what the stages still hold lies past its end.
+    ended: bool,
     called: bool,
     events: Vec<Event>,
 }
@@ -31,21 +33,17 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     pub fn new(template: &Template, request: &Request, prompt: &str) -> Self {
         let opened = prompt.trim_end().ends_with(THINK);
-        let tools = request
-            .chat
-            .tools
-            .iter()
-            .map(|tool| tool.name.clone())
-            .collect();
+        let reads_calls = !request.chat.tools.is_empty() && !request.typed.calls_stay_text;
+        let markers = &template.end_markers;
         Self {
             repetition: (!request.options.allow_repetition).then(Repetition::new),
             reasoning: Reasoning::new(template.reasons, opened),
-            calls: Calls::new(template.call_style, tools),
-            thought_markers: Scanner::new(&template.end_markers),
-            markers: Scanner::new(&template.end_markers),
+            calls: reads_calls.then(|| Calls::new(template.call_style, request, markers.clone())),
+            thought_markers: Scanner::new(markers),
+            markers: Scanner::new(markers),
             stops: Scanner::new(&request.options.stops),
-            unclosed: opened.then(String::new),
-            cut: false,
+            unclosed_thought: String::new(),
+            ended: false,
             called: false,
             events: Vec::new(),
         }
@@ -57,87 +55,121 @@ impl Pipeline {
     }
 
     /// Takes a token's text. If that ends the reply, [`finish`](Self::finish) must come next.
-    pub fn push(&mut self, text: &str) -> Option<Halt> {
+    pub fn push(&mut self, text: &str) -> Option<Result<Finish>> {
         let looped = self
             .repetition
             .as_mut()
             .and_then(|repetition| repetition.push(text));
         let parts = self.reasoning.push(&text[..looped.unwrap_or(text.len())]);
-        let halt = self.route(parts).err();
-        self.cut = halt.is_some();
-        halt.or(looped.map(|_| Ok(Finish::Repetition)))
+        let outcome = self.route(parts).break_value();
+        self.ended = outcome.is_some();
+        outcome.or(looped.map(|_| Ok(Finish::Repetition)))
     }
 
     /// Lets out all that was held back, and gives the reply's outcome.
     pub fn finish(&mut self, cause: Result<Finish>) -> Result<Finish> {
         let ending = cause.as_ref().ok().copied();
-        let mut flow = if self.cut { Ok(()) } else { self.flush(ending) };
-        if let (Ok(Finish::End), Ok(()), Some(answer)) = (&cause, &flow, self.unclosed.take()) {
-            // A model that never closes its reasoning has answered without any.
-            flow = self
-                .answer(&answer)
-                .and_then(|()| self.flush_answer(ending));
+        let mut flow = match self.ended {
+            true => Continue(()),
+            false => self.flush(ending),
+        };
+        if ending == Some(Finish::End) && flow.is_continue() {
+            flow = self.answer_with_thought();
         }
-        let finish = cause?;
-        match flow.err().unwrap_or(Ok(finish))? {
+        let finish = match (cause, flow) {
+            (Err(fault), _) => return Err(fault),
+            (Ok(_), Break(outcome)) => outcome?,
+            (Ok(finish), Continue(())) => finish,
+        };
+        match finish {
             Finish::End if self.called => Ok(Finish::ToolCalls),
             finish => Ok(finish),
         }
     }
 
-    fn route(&mut self, (reasoning, answer): (String, String)) -> Flow {
-        let (reasoning, ended) = self.thought_markers.push(&reasoning);
+    fn route(&mut self, parts: Parts) -> Flow {
+        let (reasoning, after_marker) = self.thought_markers.push(&parts.reasoning);
         self.think(reasoning);
-        if ended.is_some() {
-            return Err(Ok(Finish::End));
+        if after_marker.is_some() {
+            return Break(Ok(Finish::End));
         }
-        if !self.reasoning.is_thinking() {
+        if self.reasoning.is_over() {
             let held = self.thought_markers.flush();
             self.think(held);
-            self.unclosed = None;
+            self.unclosed_thought.clear();
         }
-        self.answer(&answer)
+        match &mut self.calls {
+            Some(calls) => {
+                let pieces = calls.push(&parts.answer);
+                self.take_all(pieces)
+            }
+            None => self.take(Piece::Text(parts.answer)),
+        }
     }
 
     fn think(&mut self, text: String) {
         if !text.is_empty() {
-            self.unclosed
-                .iter_mut()
-                .for_each(|copy| copy.push_str(&text));
+            self.unclosed_thought += &text;
             self.events.push(Event::Reasoning(text));
         }
     }
 
-    fn answer(&mut self, text: &str) -> Flow {
-        self.calls
-            .push(text)
-            .into_iter()
-            .try_for_each(|piece| self.take(piece))
+    /// A model that ends without closing its reasoning has given its answer there. That is the
+    /// calls with which the reasoning ends, or else all of its text. A call that more reasoning
+    /// follows was only being considered.
+    fn answer_with_thought(&mut self) -> Flow {
+        let thought = std::mem::take(&mut self.unclosed_thought);
+        if thought.is_empty() {
+            return Continue(());
+        }
+        let mut pieces = Vec::new();
+        if let Some(calls) = &mut self.calls {
+            calls.restart();
+            pieces = calls.push(&thought);
+            pieces.extend(calls.flush(Some(Finish::End)));
+        }
+        let last_text = pieces.iter().rposition(|p| matches!(p, Piece::Text(_)));
+        let mut answer = pieces.split_off(last_text.map_or(0, |at| at + 1));
+        if answer.is_empty() {
+            answer.push(Piece::Text(thought));
+        }
+        self.take_all(answer)?;
+        self.flush_text()
+    }
+
+    fn take_all(&mut self, pieces: Vec<Piece>) -> Flow {
+        pieces.into_iter().try_for_each(|piece| self.take(piece))
     }
 
     fn take(&mut self, piece: Piece) -> Flow {
         match piece {
             Piece::Text(text) => {
-                let (text, ended) = self.markers.push(&text);
+                let (text, after_marker) = self.markers.push(&text);
                 self.say(&text)?;
-                if ended.is_some() {
+                if after_marker.is_some() {
                     self.flush_text()?;
-                    return Err(Ok(Finish::End));
+                    return Break(Ok(Finish::End));
                 }
             }
             Piece::Call(call) => {
                 self.flush_text()?;
-                self.events.push(Event::ToolCall(call.map_err(Err)?));
+                match call {
+                    Ok(call) => self.events.push(Event::ToolCall(call)),
+                    Err(error) => return Break(Err(error)),
+                }
                 self.called = true;
             }
         }
-        Ok(())
+        Continue(())
     }
 
     fn say(&mut self, text: &str) -> Flow {
-        let (text, stopped) = self.stops.push(text);
+        let (text, after_stop) = self.stops.push(text);
         self.emit(text);
-        stopped.map_or(Ok(()), |_| Err(Ok(Finish::Stop)))
+        match after_stop {
+            Some(_) => Break(Ok(Finish::Stop)),
+            None => Continue(()),
+        }
     }
 
     fn emit(&mut self, text: String) {
@@ -153,12 +185,10 @@ impl Pipeline {
         self.route(parts)?;
         let held = self.thought_markers.flush();
         self.think(held);
-        self.flush_answer(ending)
-    }
-
-    fn flush_answer(&mut self, ending: Option<Finish>) -> Flow {
-        let piece = self.calls.flush(ending, &self.markers.markers);
-        self.take(piece)?;
+        if let Some(calls) = &mut self.calls {
+            let pieces = calls.flush(ending);
+            self.take_all(pieces)?;
+        }
         self.flush_text()
     }
 
@@ -167,6 +197,6 @@ impl Pipeline {
         self.say(&held)?;
         let held = self.stops.flush();
         self.emit(held);
-        Ok(())
+        Continue(())
     }
 }

@@ -5,18 +5,28 @@ use std::mem::take;
 use super::scanner::Scanner;
 use crate::text::prompt::THINK;
 
+pub(crate) const END_THINK: &str = "</think>";
 const MOST_BLANKS_BEFORE_TAG: usize = 16;
+
+/// More of the reasoning, and then more of the answer.
+#[derive(Default)]
+pub(super) struct Parts {
+    pub reasoning: String,
+    pub answer: String,
+}
 
 pub(super) struct Reasoning {
     state: State,
-    /// The start of the reply, while it could be `<think>`.
-    start: String,
+    /// Whether a tag may come next. Models leave out the opening tag, and write either tag twice.
+    expects_tag: bool,
+    /// The text that may yet be that tag.
+    held: String,
     close: Scanner,
-    /// The whitespace that follows a tag belongs to the tag.
+    /// The white space that follows a tag belongs to the tag.
     after_tag: bool,
 }
 
-#[derive(PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     Undecided,
     Thinking,
@@ -31,53 +41,72 @@ impl Reasoning {
             (false, true) => State::Undecided,
             (false, false) => State::Answering,
         };
-        let close = Scanner::new(["\n</think>", "</think>"]);
         Self {
             state,
-            start: String::new(),
-            close,
+            expects_tag: state != State::Answering,
+            held: String::new(),
+            close: Scanner::new(["\n</think>", END_THINK]),
             after_tag: opened,
         }
     }
 
-    pub fn is_thinking(&self) -> bool {
-        self.state == State::Thinking
+    /// Whether no more reasoning can come.
+    pub fn is_over(&self) -> bool {
+        self.state == State::Answering
     }
 
-    /// Gives more reasoning, and more of the answer.
-    pub fn push(&mut self, mut text: &str) -> (String, String) {
+    pub fn push(&mut self, text: &str) -> Parts {
+        let mut parts = Parts::default();
+        let mut text = take(&mut self.held) + text;
+        while let Some(after_tag) = self.take_up_to_tag(&text, &mut parts) {
+            (self.expects_tag, self.after_tag) = (true, true);
+            text = after_tag;
+        }
+        parts
+    }
+
+    /// Adds the text to the parts. If it has a tag, this stops there and gives what follows.
+    fn take_up_to_tag(&mut self, mut text: &str, parts: &mut Parts) -> Option<String> {
         if self.after_tag {
             text = text.trim_start();
             self.after_tag = text.is_empty();
         }
-        match self.state {
-            State::Answering => (String::new(), text.into()),
-            State::Thinking => match self.close.push(text) {
-                (reasoning, None) => (reasoning, String::new()),
-                (reasoning, Some(rest)) => {
-                    (self.state, self.after_tag) = (State::Answering, true);
-                    (reasoning, self.push(&rest).1)
-                }
-            },
-            State::Undecided => {
-                let start = take(&mut self.start) + text;
-                let tag = start.trim_start();
-                let near = start.len() - tag.len() <= MOST_BLANKS_BEFORE_TAG;
-                if let Some(rest) = tag.strip_prefix(THINK).filter(|_| near) {
-                    (self.state, self.after_tag) = (State::Thinking, true);
-                    self.push(rest)
-                } else if near && THINK.starts_with(tag) {
-                    self.start = start;
-                    Default::default()
-                } else {
-                    self.state = State::Answering;
-                    (String::new(), start)
+        let word = text.trim_start();
+        if self.expects_tag && text.len() - word.len() <= MOST_BLANKS_BEFORE_TAG {
+            let tags = [(END_THINK, State::Answering), (THINK, State::Thinking)];
+            let tags = if self.is_over() { &tags[..1] } else { &tags };
+            for (tag, state) in tags {
+                if let Some(rest) = word.strip_prefix(tag) {
+                    self.state = *state;
+                    return Some(rest.into());
                 }
             }
+            if tags.iter().any(|(tag, _)| tag.starts_with(word)) {
+                self.held = text.into();
+                return None;
+            }
         }
+        self.expects_tag = false;
+        if self.state != State::Thinking {
+            self.state = State::Answering;
+            parts.answer += text;
+            return None;
+        }
+        let (reasoning, after_close) = self.close.push(text);
+        parts.reasoning += &reasoning;
+        if after_close.is_some() {
+            self.state = State::Answering;
+        }
+        after_close
     }
 
-    pub fn flush(&mut self) -> (String, String) {
-        (self.close.flush(), take(&mut self.start))
+    /// Gives up what was held back.
+    pub fn flush(&mut self) -> Parts {
+        let mut parts = Parts::default();
+        match self.state {
+            State::Thinking => parts.reasoning = take(&mut self.held) + &self.close.flush(),
+            State::Undecided | State::Answering => parts.answer = take(&mut self.held),
+        }
+        parts
     }
 }

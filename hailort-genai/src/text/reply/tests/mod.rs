@@ -1,68 +1,20 @@
 //! The stages together, with no device.
 
+mod calls;
+
 use proptest::prelude::*;
 use serde_json::json;
 
+use super::harness::{Case, LLAMA, Outcome, QWEN};
 use super::*;
-use crate::text::prompt::Template;
 use crate::{Event, Finish, Request, Tool};
 
-const QWEN: &str = "<|im_start|><|im_end|></think>";
-const LLAMA: &str = "<|start_header_id|><|eot_id|>";
-
-#[derive(Debug, Default, PartialEq)]
-struct Outcome {
-    reasoning: String,
-    text: String,
-    calls: Vec<serde_json::Value>,
-    /// The finish, or the error's message.
-    end: String,
-}
-
-struct Case {
-    template: Template,
-    request: Request,
-    prompt: &'static str,
-    /// How the reply ends if no stage ends it.
-    cause: Finish,
-}
-
 impl Case {
-    fn new(template: &str, request: Request) -> Self {
-        let template = Template::new(template, Vec::new(), false);
-        Self {
-            template,
-            request,
-            prompt: "",
-            cause: Finish::Length,
-        }
-    }
-
     fn with_tool(template: &str) -> Self {
         Self::new(
             template,
             Request::user("").tool(Tool::new("f", "", json!({}))),
         )
-    }
-
-    fn run<'a>(&self, tokens: impl IntoIterator<Item = &'a str>) -> Outcome {
-        let mut pipeline = Pipeline::new(&self.template, &self.request, self.prompt);
-        let halt = tokens.into_iter().find_map(|token| pipeline.push(token));
-        let end = pipeline.finish(halt.unwrap_or(Ok(self.cause)));
-        let end = end.map_or_else(|error| error.to_string(), |finish| finish.to_string());
-        let mut outcome = Outcome {
-            end,
-            ..Outcome::default()
-        };
-        for event in pipeline.events() {
-            match event {
-                Event::Text(text) => outcome.text += &text,
-                Event::Reasoning(text) => outcome.reasoning += &text,
-                Event::ToolCall(call) => outcome.calls.push(json!({call.name: call.arguments})),
-                Event::Finished(_) => unreachable!(),
-            }
-        }
-        outcome
     }
 
     /// Runs the text whole and a character at a time, which must agree.
@@ -127,7 +79,12 @@ fn reasoning_arrives_apart_from_the_answer() {
         (&opened, "x</think>4<|im_end|>", "x", "4"),
         (&opened, "still going", "still going", ""),
         (&opened, "Paris<|im_end|>", "Paris", "Paris"),
+        (&opened, "<think>\nx</think>\n</think>\n4", "x", "4"),
         (&plain(), "<think>\nx\n</think>\n\n4", "x", "4"),
+        (&plain(), "<think>\nIt is 4<|im_end|>", "It is 4", "It is 4"),
+        (&plain(), "<think>\nstill going", "still going", ""),
+        (&plain(), "<think>x</think><|im_end|>", "x", ""),
+        (&plain(), "\n</think>\n\n4", "", "4"),
         (
             &plain(),
             "Use <think> tags</think>",
@@ -199,8 +156,8 @@ fn json_that_is_no_call_stays_text() {
 #[test]
 fn a_broken_call_is_an_error_with_its_text_and_its_fault() {
     for (body, fault) in [
-        ("{'name': 'f', 'arguments': {}}", "not valid JSON"),
-        (r#"{"name": "f", "arguments": {"a": 1,}}"#, "trailing comma"),
+        ("{'name': 'f', 'arguments': {'a': b}}", "not valid JSON"),
+        (r#"{"name": "f", "arguments": {"a": 1 2}}"#, "expected `,`"),
         (
             r#"{"name": "g", "arguments": {}}"#,
             "no tool named \"g\", only f",
@@ -277,6 +234,35 @@ fn loops_are_stopped_early_in_any_script() {
     assert!(rounds(&paragraph) <= 4);
 }
 
+const LONG_SENTENCE: &str = " The old keeper of the light walked down to the shore each morning to \
+    see what the sea had left on the sand for him.";
+
+#[test]
+fn a_long_sentence_is_stopped_within_110_tokens() {
+    for (unit, tokens) in [
+        (LONG_SENTENCE.to_owned(), 26),
+        (format!("{LONG_SENTENCE}\n"), 27),
+        (LONG_SENTENCE.replace(" each", ", each"), 27),
+        (LONG_SENTENCE.replace(" on the sand for him", ""), 21),
+    ] {
+        assert!(rounds(&unit) * tokens <= 110, "{unit}: {}", rounds(&unit));
+    }
+}
+
+#[test]
+fn an_open_bracket_does_not_hide_a_loop() {
+    for (opening, unit) in [
+        ("[", " the"),
+        ("{", "的"),
+        ("See [1", " I am sorry, but I cannot help."),
+        ("[as I said:", " no,"),
+        (r#"{"text": ""#, " very"),
+    ] {
+        let text = plain().read(&(opening.to_owned() + &unit.repeat(200))).text;
+        assert!(text.matches(unit).count() <= rounds(unit), "{text}");
+    }
+}
+
 #[test]
 fn honest_repetition_comes_through_whole() {
     for text in [
@@ -292,6 +278,11 @@ fn honest_repetition_comes_through_whole() {
         format!("flags = [{}]", "False, ".repeat(40)),
         "print(\"Hello, world\")\n".repeat(12),
         format!("```\n{}```", "echo hello\n".repeat(30)),
+        format!("cities = [{}]", "'New York', ".repeat(30)),
+        LONG_SENTENCE.repeat(3),
+        "Row the boat along the shore,\nPull the net and pull some more,\n\
+         Sing it high and sing it low,\nHome again is where we go.\n\n"
+            .repeat(5),
         format!("{}Batman!", "na ".repeat(16)),
         "We all live in a yellow submarine\n".repeat(6),
         "Never, never, never, never, never! 哈哈哈哈哈哈哈哈".into(),
@@ -320,6 +311,7 @@ fn cut<'a>(text: &'a str, cuts: &'a [bool]) -> impl Iterator<Item = &'a str> {
 
 const PIECES: &str = concat!(
     r#"(a|é| |\n|<|\||>|;|"|\\|\{|\}|E|N|D|<\|im_|<\|im_end\|>|<\|eot_id\|>|<\|python_tag\|>|</?think>|</?tool_call>"#,
+    r#"|`|```json|'|\[|\]|,|:|f\(|a=1|\)|<tools>|\{"name": |\{'name': 'f', 'parameters': \{\},\}"#,
     r#"|\{"name": "f", "arguments": \{\}\}|( the){12}){0,16}"#
 );
 
@@ -327,7 +319,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 2000, ..crate::seeded() })]
 
     #[test]
-    fn the_cut_into_tokens_never_matters(
+    fn token_boundaries_never_matter(
         text in PIECES,
         cuts in prop::collection::vec(any::<bool>(), 1..20),
         template in prop::sample::select(vec![QWEN, LLAMA]),
