@@ -1,6 +1,6 @@
 # What the build script says when it cannot use an SDK.
 
-unset HAILORT_DIR HAILORT_STANDIN
+unset HAILORT_DIR HAILORT_STANDIN HAILORT_STANDIN_RELEASE
 
 # refuses MESSAGE COMMAND...
 refuses() {
@@ -24,6 +24,7 @@ refuses "holds no HailoRT SDK" env HAILORT_DIR="$CI_WORK" "${check[@]}" --featur
 refuses "serves the Hailo-8" env HAILORT_DIR="$(fake_sdk 4.23.0)" "${check[@]}"
 refuses "needs 5.1.1 or later" env HAILORT_DIR="$(fake_sdk 5.0.0)" "${check[@]}"
 refuses 'needs the feature `sim`' env HAILORT_STANDIN=1 "${check[@]}"
+refuses "must be one of 5.1.1, 5.2.0, 5.3.0" env HAILORT_STANDIN_RELEASE=5.2 "${check[@]}" --features sim
 if ! compgen -G '/usr/lib/libhailort.so*' >/dev/null; then
     refuses "apt install hailo-h10-all" "${check[@]}"
 fi

@@ -26,11 +26,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use hailort_sim::engine;
-use hailort_sim::{Config, Release};
 pub use hailort_sim::{
-    Error as ScriptError, Notification, Pace, Prompt, Sampling, Script, ScriptedLoad,
-    ScriptedReply, Then, Token, TraceEvent,
+    Clip, Error as ScriptError, Notification, Pace, Prompt, Sampling, Script, ScriptedLoad,
+    ScriptedReply, ScriptedTranscript, Then, Token, TraceEvent,
 };
+use hailort_sim::{Config, Release};
 
 use crate::{Error, ModelKind, ModelStore, Result, VDevice, VDeviceBuilder, native};
 
@@ -152,6 +152,15 @@ impl Simulator {
         self.trace().into_iter().filter_map(prompt).collect()
     }
 
+    /// The clips of audio in the [`trace`](Self::trace).
+    pub fn clips(&self) -> Vec<Clip> {
+        let clip = |event| match event {
+            TraceEvent::Transcribe(clip) => Some(clip),
+            _ => None,
+        };
+        self.trace().into_iter().filter_map(clip).collect()
+    }
+
     /// Sends a health notification now.
     pub fn notify(&self, notification: Notification) {
         self.device.notify(notification);
@@ -167,6 +176,13 @@ impl SimulatorBuilder {
     /// Adds the reply to one generation: a `&str`, or a [`ScriptedReply`]. The last one repeats.
     pub fn reply(mut self, reply: impl Into<ScriptedReply>) -> Self {
         self.config.script.replies.push(reply.into());
+        self
+    }
+
+    /// Adds what Whisper hears in one clip of audio: a `&str`, or a [`ScriptedTranscript`]. The last
+    /// one repeats.
+    pub fn transcript(mut self, transcript: impl Into<ScriptedTranscript>) -> Self {
+        self.config.script.transcripts.push(transcript.into());
         self
     }
 

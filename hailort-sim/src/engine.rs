@@ -7,6 +7,8 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
+pub use crate::speech::{SpeechModel, SpeechNetwork, SpeechTokens};
+
 /// Why an engine failed. Its text is shown to the user, so it should name the cause.
 pub type EngineError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -29,6 +31,8 @@ pub trait Engine: Debug + Send + Sync {
 pub enum Weights {
     /// An LLM or a VLM.
     Text(Arc<dyn TextModel>),
+    /// A Whisper model.
+    Speech(Arc<dyn SpeechModel>),
 }
 
 /// An LLM or a VLM that is ready to be loaded.

@@ -1,4 +1,4 @@
-//! A simulated Hailo-10H for LLM and VLM programs.
+//! A simulated Hailo-10H for LLM, VLM and Speech2Text programs.
 //!
 //! libhailort talks TCP to a device whose id is an IP address. This crate serves the protocol of
 //! one HailoRT [`Release`] on one 127.x address, so the real library, or a stand-in for it, runs
@@ -26,6 +26,7 @@ mod library;
 mod models;
 mod script;
 mod server;
+mod speech;
 mod trace;
 #[doc(hidden)]
 pub mod wire;
@@ -35,5 +36,6 @@ pub use library::{Installed, ModelKind};
 pub use models::{MODELS, Model};
 pub use script::{Notification, Pace, Script, ScriptedLoad, ScriptedReply, Then, Token};
 pub use server::{Config, Simulator};
+pub use speech::{Clip, ScriptedTranscript};
 pub use trace::{Prompt, Sampling, TraceEvent};
 pub use wire::{Release, UnknownRelease};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::engine::{Engine, Weights};
+use crate::speech::WHISPERS;
 use crate::{Error, MODELS, Model, hef};
 
 /// An engine's model, as a program can load it.
@@ -55,8 +56,9 @@ impl Library {
     pub fn create(folder: PathBuf, engine: Option<Arc<dyn Engine>>) -> Result<Self, Error> {
         fs::create_dir_all(&folder).map_err(|error| Error::Write(folder.clone(), error))?;
         if engine.is_none() {
-            for model in MODELS {
-                hef::write(&folder, model.name, model.name)?;
+            let whispers = WHISPERS.iter().map(|model| model.name);
+            for name in MODELS.iter().map(|model| model.name).chain(whispers) {
+                hef::write(&folder, name, name)?;
             }
         }
         let installed = Mutex::default();
@@ -155,6 +157,7 @@ fn has_stem(path: &Path, stem: &str) -> bool {
 
 fn name_and_kind(weights: &Weights) -> (String, ModelKind) {
     match weights {
+        Weights::Speech(model) => (model.name(), ModelKind::Speech),
         Weights::Text(model) => {
             let description = model.describe();
             match description.frame_size {

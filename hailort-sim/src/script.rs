@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::Deserialize;
 
-use crate::Error;
+use crate::{Error, ScriptedTranscript};
 
 /// How a simulated device behaves. Every key of its JSON form is optional.
 ///
@@ -32,6 +32,11 @@ pub struct Script {
     /// is simulated and what it received, or an engine's weights answer. A prompt that is only
     /// prefilled, with a cap of 0, uses none.
     pub replies: Vec<ScriptedReply>,
+    /// One for each clip of audio, in order; the last one repeats. With none, Whisper says what it
+    /// received, and "Thank you." for silence, or an engine's weights answer.
+    pub transcripts: Vec<ScriptedTranscript>,
+    /// The most tokens that Whisper gives for 10 s of audio, timestamps included, if not 32.
+    pub window_tokens: Option<usize>,
     /// One for each load, in order; the last one repeats.
     pub loads: Vec<ScriptedLoad>,
     /// A release takes this long.

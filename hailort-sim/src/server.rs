@@ -14,7 +14,8 @@ use tempfile::TempDir;
 use crate::device::{Chip, serve_control, serve_model};
 use crate::engine::Engine;
 use crate::library::Library;
-use crate::wire::{control, genai};
+use crate::speech::serve_speech;
+use crate::wire::{control, genai, speech};
 use crate::{Error, Installed, Notification, Release, Script, TraceEvent};
 
 /// How to start a [`Simulator`].
@@ -49,7 +50,7 @@ pub struct Simulator {
 
 type Service = fn(&Chip, &Arc<TcpStream>);
 
-const SERVICES: [(u16, Service); 3] = [
+const SERVICES: [(u16, Service); 4] = [
     (control::PORT, serve_control),
     (genai::LLM_PORT, |chip, stream| {
         serve_model(chip, stream, false)
@@ -57,6 +58,7 @@ const SERVICES: [(u16, Service); 3] = [
     (genai::VLM_PORT, |chip, stream| {
         serve_model(chip, stream, true)
     }),
+    (speech::PORT, |chip, stream| serve_speech(chip, stream)),
 ];
 
 impl Simulator {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Clip;
+
 /// One thing that the device saw. A trace file holds one of these to a line, as JSON.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
@@ -19,6 +21,8 @@ pub enum TraceEvent {
     },
     /// A prompt was prefilled.
     Prompt(Prompt),
+    /// A clip of audio arrived.
+    Transcribe(Clip),
     /// A generation was told to stop.
     Abort,
     /// The context was cleared.
@@ -49,6 +53,7 @@ impl TraceEvent {
             Self::Open => "open",
             Self::Load { .. } => "load",
             Self::Prompt(_) => "prompt",
+            Self::Transcribe(_) => "transcribe",
             Self::Abort => "abort",
             Self::Clear => "clear",
             Self::Save => "save",

@@ -9,7 +9,10 @@ use std::time::{Duration, Instant};
 use crate::library::Library;
 use crate::wire::Message;
 use crate::wire::control::{self, Callback, Level, Notify, Packet, notification};
-use crate::{Notification, Pace, Release, Script, ScriptedLoad, ScriptedReply, TraceEvent};
+use crate::{
+    Notification, Pace, Release, Script, ScriptedLoad, ScriptedReply, ScriptedTranscript,
+    TraceEvent,
+};
 
 /// How long a second model waits for the KV cache before it is refused.
 const CACHE_WAIT: Duration = Duration::from_secs(5);
@@ -36,6 +39,7 @@ struct State {
     claims: Vec<String>,
     cache_taken: bool,
     replies: usize,
+    transcripts: usize,
     loads: usize,
     subscribers: Vec<(u32, Option<Callback>, Weak<TcpStream>)>,
     trace: Vec<TraceEvent>,
@@ -172,6 +176,12 @@ impl Chip {
 
     pub fn next_reply(&self) -> Option<&ScriptedReply> {
         next_of(&self.script.replies, &mut self.state().replies)
+    }
+
+    pub fn next_transcript(&self) -> ScriptedTranscript {
+        next_of(&self.script.transcripts, &mut self.state().transcripts)
+            .cloned()
+            .unwrap_or_default()
     }
 
     pub fn next_load(&self) -> ScriptedLoad {

@@ -44,6 +44,7 @@ impl Profile {
         let mut profile = match found {
             Found::Published(model) => Self::published(model),
             Found::Real(crate::engine::Weights::Text(model)) => Self::real(model),
+            Found::Real(crate::engine::Weights::Speech(_)) => return None,
         };
         if let Some(template) = &script.template {
             profile.template.clone_from(template);

@@ -90,10 +90,12 @@ pub struct Packet {
 }
 
 impl Packet {
+    /// Reads a packet of HailoRT 5.3.
     pub fn read(from: impl Read) -> io::Result<Self> {
         Self::read_as(Release::V5_3, from)
     }
 
+    /// Writes a packet of HailoRT 5.3.
     pub fn write(&self, to: impl Write) -> io::Result<()> {
         self.write_as(Release::V5_3, to)
     }

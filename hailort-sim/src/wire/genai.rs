@@ -120,7 +120,7 @@ pub fn write_frame(mut to: impl Write, frame: &[u8]) -> io::Result<()> {
     to.write_all(&[&(frame.len() as u64).to_le_bytes(), frame].concat())
 }
 
-/// Reads a frame that holds an action and its encoded message.
+/// Reads a frame that holds an action's number and its encoded message.
 pub fn read_message(from: impl Read) -> io::Result<(u32, Vec<u8>)> {
     let frame = read_frame(from)?;
     let (action, body) = frame

@@ -8,7 +8,7 @@ use std::str::FromStr;
 /// Releases after 5.3 count as 5.3.
 ///
 /// ```
-/// use hailort_sim::wire::Release;
+/// use hailort_sim::Release;
 ///
 /// assert_eq!("5.2".parse(), Ok(Release::V5_2));
 /// assert_eq!("5.5.0".parse(), Ok(Release::V5_3));

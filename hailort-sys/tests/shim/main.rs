@@ -3,10 +3,10 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::null_mut;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use hailort_genai_sys::*;
-use hailort_sim::{Config, Simulator, TraceEvent};
+use hailort_sim::{Config, Release, Simulator, TraceEvent};
 
 const LLM: &str = "Qwen2.5-1.5B-Instruct";
 const VLM: &str = "Qwen3-VL-2B-Instruct";
@@ -19,6 +19,49 @@ macro_rules! call {
     };
 }
 
+mod releases;
+mod speech;
+mod stopping;
+
+fn release() -> Release {
+    let mut version = hgenai_version::default();
+    assert_eq!(call!(hgenai_library_version(&mut version)), 0);
+    Release::from_version(version.major, version.minor, version.revision).unwrap()
+}
+
+fn simulator(script: &str) -> Simulator {
+    let mut config = Config::default();
+    config.script = script.parse().unwrap();
+    config.release = release();
+    Simulator::start(config).unwrap()
+}
+
+fn open(sim: &Simulator) -> *mut hgenai_device {
+    let (id, mut device) = (sim.address().to_string(), null_mut());
+    // libhailort can lose a control reply, and then gives a timeout.
+    let mut open = || {
+        call!(hgenai_device_open(
+            id.as_str().into(),
+            "".into(),
+            &mut device
+        ))
+    };
+    assert!((0..3).any(|_| open() == HGENAI_SUCCESS));
+    device
+}
+
+fn events(sim: &Simulator) -> Vec<&'static str> {
+    sim.trace().iter().map(TraceEvent::name).collect()
+}
+
+fn wait_for(sim: &Simulator, event: &str) {
+    let started = Instant::now();
+    while !events(sim).contains(&event) {
+        assert!(started.elapsed().as_secs() < 60, "no {event} came");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
 struct Rig {
     sim: Simulator,
     device: *mut hgenai_device,
@@ -29,27 +72,13 @@ struct Rig {
 
 impl Rig {
     fn new(name: &str, script: &str) -> Self {
-        let mut config = Config::default();
-        config.script = script.parse().unwrap();
-        let sim = Simulator::start(config).unwrap();
-        let (id, hef) = (
-            sim.address().to_string(),
-            sim.models().join(format!("{name}.hef")),
-        );
-        let (mut device, mut link, mut model) = (null_mut(), null_mut(), null_mut());
-        // libhailort can lose a control reply, and then gives a timeout.
-        let mut open = || {
-            call!(hgenai_device_open(
-                id.as_str().into(),
-                "".into(),
-                &mut device
-            ))
-        };
-        assert!((0..3).any(|_| open() == HGENAI_SUCCESS));
+        let sim = simulator(script);
+        let hef = sim.models().join(format!("{name}.hef"));
+        let (device, mut link, mut model) = (open(&sim), null_mut(), null_mut());
         assert_eq!(call!(hgenai_link_new(&mut link)), 0);
         let params = hgenai_model_params {
             hef_path: hef.as_os_str().as_bytes().into(),
-            vision: name == VLM,
+            vision: name.contains("-VL-"),
             ..Default::default()
         };
         assert_eq!(
@@ -66,19 +95,23 @@ impl Rig {
     }
 
     fn start(&mut self, text: &str, frames: &[hgenai_bytes], cap: u32) -> hgenai_status {
-        self.end_completion();
-        let mut sampling = hgenai_sampling::default();
-        assert_eq!(call!(hgenai_model_sampling(self.model, &mut sampling)), 0);
-        sampling.max_generated_tokens = cap;
         let prompt = hgenai_prompt {
             text: text.into(),
             frames: frames.into(),
             ..Default::default()
         };
+        self.start_with(&prompt, cap)
+    }
+
+    fn start_with(&mut self, prompt: &hgenai_prompt, cap: u32) -> hgenai_status {
+        self.end_completion();
+        let mut sampling = hgenai_sampling::default();
+        assert_eq!(call!(hgenai_model_sampling(self.model, &mut sampling)), 0);
+        sampling.max_generated_tokens = cap;
         call!(hgenai_completion_start(
             self.model,
             &sampling,
-            &prompt,
+            prompt,
             &mut self.completion
         ))
     }
@@ -141,7 +174,7 @@ impl Rig {
         call!(hgenai_device_close(self.device));
         call!(hgenai_model_free(self.model));
         call!(hgenai_link_free(self.link));
-        self.sim.trace().iter().map(TraceEvent::name).collect()
+        events(&self.sim)
     }
 }
 
@@ -234,6 +267,16 @@ fn a_vlm_discards_the_end_of_its_last_reply() {
 fn a_wrong_frame_spoils_later_requests_even_after_a_clear() {
     let mut rig = Rig::new(VLM, "{}");
     let frame = vec![0; 336 * 336 * 3];
+    if release() == Release::V5_1_1 {
+        // This release has another status for a short frame, and queues nothing.
+        assert_eq!(
+            rig.start("<|image_pad|>", &[frame[..].into()], 9),
+            HGENAI_INVALID_ARGUMENT
+        );
+        assert_eq!(rig.start("no picture", &[], 9), 0);
+        rig.release();
+        return;
+    }
     assert_eq!(
         rig.start("<|image_pad|>", &[frame[..].into()], 9),
         HGENAI_INVALID_OPERATION
