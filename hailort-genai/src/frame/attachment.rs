@@ -43,11 +43,6 @@ impl Image {
         }
     }
 
-    /// The frame to send to a model that takes `spec`.
-    pub(crate) fn to_frame(&self, spec: FrameSpec, fit: Fit) -> Result<Frame> {
-        self.to_frame_unless(spec, fit, &|| false)
-    }
-
     /// The frame to send to a model that takes `spec`, or [`Error::Cancelled`] soon after
     /// `is_over` first returns true.
     #[cfg_attr(not(feature = "image"), expect(unused_variables))]
@@ -139,7 +134,7 @@ mod tests {
     #[test]
     fn a_ready_frame_passes_without_a_copy() {
         let frame = Frame::from_rgb(4, 2, [7; 24]).unwrap();
-        let sent = Image::from(&frame).to_frame(frame.spec(), Fit::Cover);
+        let sent = Image::from(&frame).to_frame_unless(frame.spec(), Fit::Cover, &|| false);
         assert_eq!(sent.unwrap().as_bytes().as_ptr(), frame.as_bytes().as_ptr());
     }
 
@@ -148,7 +143,7 @@ mod tests {
         let frame = Frame::from_rgb(4, 2, [7; 24]).unwrap();
         let spec = FrameSpec::new(2, 4);
         assert!(matches!(
-            Image::from(&frame).to_frame(spec, Fit::Stretch),
+            Image::from(&frame).to_frame_unless(spec, Fit::Stretch, &|| false),
             Err(Error::FrameMismatch { expected, actual }) if expected == spec && actual == frame.spec()
         ));
     }
@@ -158,7 +153,13 @@ mod tests {
     fn one_picture_suits_every_model() {
         let image = Image::from(image::RgbImage::new(336, 336));
         for spec in [FrameSpec::new(336, 336), FrameSpec::new(512, 288)] {
-            assert_eq!(image.to_frame(spec, Fit::Contain).unwrap().spec(), spec);
+            assert_eq!(
+                image
+                    .to_frame_unless(spec, Fit::Contain, &|| false)
+                    .unwrap()
+                    .spec(),
+                spec
+            );
         }
     }
 }
