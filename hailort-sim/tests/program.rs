@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::{env, fs};
 
+use hailort_sim::Release;
 use hailort_sim::wire::control::{self, Packet};
 use hailort_sim::wire::genai;
 
@@ -104,4 +105,39 @@ fn it_refuses_another_address_a_bad_script_and_a_folder_of_real_models() {
         );
     }
     assert_eq!(fs::read(real).unwrap(), [1; 5000]);
+}
+
+#[test]
+fn it_serves_the_release_that_is_asked_for_and_refuses_an_unknown_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let [_, _, high, low] = std::process::id().to_be_bytes();
+    let address = format!("127.255.{}.{}", high ^ 0x80, low.min(254));
+    let mut program = start(&address, folder.path(), &["--release", "5.1.1"]);
+    let mut ready = String::new();
+    BufReader::new(program.stdout.take().unwrap())
+        .read_line(&mut ready)
+        .unwrap();
+
+    let stream = TcpStream::connect((&*address, control::PORT)).unwrap();
+    let request = Packet {
+        id: 7,
+        action: control::action::IDENTIFY,
+        status: 1,
+        body: Vec::new(),
+    };
+    let reply = request
+        .write_as(Release::V5_1_1, &stream)
+        .and_then(|()| Packet::read_as(Release::V5_1_1, &stream));
+    program.kill().unwrap();
+    program.wait().unwrap();
+    let reply: control::IdentifyReply = reply.unwrap().decode().unwrap();
+    let firmware = reply.identity.unwrap().firmware.unwrap();
+    assert_eq!(
+        (firmware.major, firmware.minor, firmware.revision),
+        (5, 1, 1)
+    );
+
+    let refused = start(&address, folder.path(), &["--release", "4.23"]);
+    let complaint = String::from_utf8(refused.wait_with_output().unwrap().stderr).unwrap();
+    assert!(complaint.contains("use 5.1.1, 5.2.0, 5.3.0"), "{complaint}");
 }

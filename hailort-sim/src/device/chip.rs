@@ -16,6 +16,9 @@ use crate::{
 
 /// How long a second model waits for the KV cache before it is refused.
 const CACHE_WAIT: Duration = Duration::from_secs(5);
+/// HailoRT 5.2 refuses a second model at once. This only gives the thread of a connection that has
+/// just been closed the time to notice, so that the outcome does not depend on the host's load.
+const CACHE_GRACE: Duration = Duration::from_millis(500);
 /// How long a release before 5.3 waits for a held device, if it is not asked to share it.
 const CLAIM_WAIT: Duration = Duration::from_secs(5);
 const CLAIM_POLL: Duration = Duration::from_millis(50);
@@ -161,7 +164,7 @@ impl Chip {
         let wait = if self.release >= Release::V5_3 {
             CACHE_WAIT
         } else {
-            Duration::ZERO
+            CACHE_GRACE
         };
         let taken = |state: &mut State| state.cache_taken && !state.stopped;
         let waited = self.changed.wait_timeout_while(self.state(), wait, taken);

@@ -129,10 +129,13 @@ fn word_len(text: &[u8]) -> Option<usize> {
     (capitals + small > 0).then_some(lead + capitals + small)
 }
 
-/// A few signs, with the space before them and the line breaks after them.
+/// A few signs, with the space before them and the line breaks after them. `!?` is two tokens.
 fn punctuation_len(text: &[u8]) -> Option<usize> {
     let lead = usize::from(text[0] == b' ');
-    let signs = run_len(&text[lead..], LONGEST_PUNCTUATION, u8::is_ascii_punctuation);
+    let signs = match text[lead..] {
+        [b'!', b'?', ..] => 1,
+        _ => run_len(&text[lead..], LONGEST_PUNCTUATION, u8::is_ascii_punctuation),
+    };
     let breaks = run_len(&text[lead + signs..], 2, |byte| *byte == b'\n');
     (signs > 0).then_some(lead + signs + breaks)
 }
