@@ -2,12 +2,12 @@
 
 mod common;
 
-use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, ensure};
-use hailort_genai::{Canceller, Chat, Error, Llm, Message, Recovery, Request};
+use anyhow::{Context, Result};
+use common::{note, say};
+use hailort_genai::{Canceller, Chat, Llm, Message, Reply, Request};
 
 /// Chat with an LLM. With no prompt, each line of standard input is a turn.
 #[derive(clap::Parser)]
@@ -33,6 +33,8 @@ struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    answer: common::AnswerFlags,
+    #[command(flatten)]
     flags: common::Flags,
 }
 
@@ -49,88 +51,46 @@ fn chat(args: Args, stop: &Canceller) -> Result<()> {
         chat.tools =
             serde_json::from_str(json.trim_start_matches('\u{feff}')).with_context(context)?;
     }
-    let builder = args.flags.configure(Llm::builder()).canceller(stop);
+    // With saved contexts, a turn need not replay the chat when the device has lost its place.
+    let builder = args.flags.configure(Llm::builder()).keep_contexts(2);
     let llm = args.flags.load(common::DEFAULT_LLM, |device, model| {
-        builder.load(device, model)
+        builder.canceller(stop).load(device, model)
     })?;
 
-    if let Some(prompt) = &args.prompt {
-        return turn(&args, &llm, chat, prompt, stop).map(drop);
-    }
-    let mut failed = 0;
-    while !stop.is_cancelled() {
-        if io::stdin().is_terminal() {
-            eprint!("> ");
+    match &args.prompt {
+        Some(prompt) => {
+            chat.push(Message::user(prompt));
+            answer(&args, &llm, &chat, stop).map(drop)
         }
-        let outcome = match io::stdin().lines().next() {
-            None => break,
-            Some(Ok(line)) if line.trim().is_empty() => continue,
-            Some(Ok(line)) => turn(
-                &args,
-                &llm,
-                chat.clone(),
-                line.trim_start_matches('\u{feff}'),
-                stop,
-            ),
-            Some(Err(error)) => return Err(error).context("cannot read standard input"),
-        };
-        // A turn that fails is left out of the history.
-        match outcome.map_err(anyhow::Error::downcast::<Error>) {
-            Ok(longer) => chat = longer,
-            Err(Ok(error))
-                if matches!(error.recovery(), Recovery::Retry | Recovery::FixRequest) =>
-            {
-                eprintln!("error: {error}");
-                failed += 1;
-            }
-            Err(fatal) => return Err(fatal?.into()),
-        }
+        None => common::converse(chat, stop, |chat| answer(&args, &llm, chat, stop)),
     }
-    ensure!(failed == 0, "{failed} of the turns failed");
-    Ok(())
 }
 
-/// Gives the chat with one more question and its answer.
-fn turn(args: &Args, llm: &Llm, mut chat: Chat, text: &str, stop: &Canceller) -> Result<Chat> {
-    chat.push(Message::user(text));
-    let capacity = llm.info().context_capacity;
-    let budget = capacity - args.max_tokens.unwrap_or(capacity / 4).min(capacity / 2);
-    let dropped = match llm.trim(&mut chat, budget) {
-        // The question is over the budget by itself, and may still fit the context.
-        Err(Error::ContextOverflow { prompt_tokens, .. }) if prompt_tokens < capacity => {
-            llm.trim(&mut chat, prompt_tokens)?
+fn answer(args: &Args, llm: &Llm, chat: &Chat, stop: &Canceller) -> Result<Reply> {
+    let generation = llm.generate(request(args, chat.into()).canceller(stop))?;
+    if !args.json {
+        return args.flags.print(generation);
+    }
+    let reply = generation.reply().inspect_err(|error| {
+        if !error.partial_text().is_empty() {
+            note(format!("[the reply so far: {:?}]", error.partial_text()));
         }
-        Err(Error::ContextOverflow { .. }) => 0,
-        dropped => dropped?,
-    };
-    if dropped > 0 {
-        eprintln!("[trimmed the chat: dropped its {dropped} oldest messages to fit the context]");
-    }
-
-    let generation = llm.generate(request(args, (&chat).into()).canceller(stop))?;
-    if args.json {
-        let reply = generation.reply().inspect_err(|error| {
-            if !error.partial_text().is_empty() {
-                eprintln!("[the reply so far: {:?}]", error.partial_text());
-            }
-        })?;
-        writeln!(io::stdout(), "{}", serde_json::to_string(&reply)?)?;
-        args.flags.print_usage(&reply);
-        chat.push(reply);
-    } else {
-        chat.push(args.flags.print(generation)?);
-    }
-    Ok(chat)
+    })?;
+    say(serde_json::to_string(&reply)?)?;
+    args.flags.print_usage(&reply);
+    Ok(reply)
 }
 
-fn request(args: &Args, request: Request) -> Request {
-    let request = args
-        .max_tokens
-        .into_iter()
-        .fold(request, Request::max_tokens);
-    let request = args
-        .temperature
-        .into_iter()
-        .fold(request, Request::temperature);
-    args.stop.iter().fold(request, Request::stop)
+fn request(args: &Args, mut request: Request) -> Request {
+    if let Some(tokens) = args.max_tokens {
+        request = request.max_tokens(tokens);
+    }
+    if let Some(temperature) = args.temperature {
+        request = request.temperature(temperature);
+    }
+    for text in &args.stop {
+        request = request.stop(text);
+    }
+    // Once the chat outgrows the context, its oldest turns are left out of the prompt.
+    args.answer.apply(request).auto_trim(true)
 }

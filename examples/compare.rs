@@ -2,11 +2,11 @@
 
 mod common;
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use common::{note, say};
 use hailort_genai::{Canceller, Request, Switcher, Usage};
 
 /// Put the same prompts to several models, and compare their timings. Repeat --model for each.
@@ -32,44 +32,46 @@ fn compare(args: Args, stop: &Canceller) -> Result<()> {
         .build(&args.flags.open()?)?;
     let (mut rows, mut failed) = (Vec::new(), 0);
     for model in &args.flags.model {
-        eprintln!("Loading {}{}", model.display(), args.flags.label());
+        note(format!("Loading {}{}", model.display(), args.flags.label()));
         let run = || -> Result<String> {
+            let model = args.flags.locate(model)?;
             let info =
-                common::with_progress("This can take over a minute", || switcher.load(model))?;
+                common::with_progress("This can take over a minute", || switcher.load(&model))?;
             let mut usages = Vec::new();
             for prompt in &args.prompts {
-                writeln!(io::stdout(), "## {}: {prompt}", info.name)?;
-                let generation = switcher.generate(model, Request::user(prompt).canceller(stop))?;
+                say(format!("## {}: {prompt}", info.name))?;
+                let generation =
+                    switcher.generate(&model, Request::user(prompt).canceller(stop))?;
                 usages.push(args.flags.print(generation)?.usage);
             }
             Ok(row(&info.name, info.load_time, &usages))
         };
-        // One model's failure does not cost the others' results.
-        rows.push(run().unwrap_or_else(|error| {
-            eprintln!("error: {}: {error}", model.display());
-            failed += 1;
-            format!(
-                "| {:<40} | {:>8} | {:>15} | {:>8} |",
-                model.display(),
-                "failed",
-                "",
-                ""
-            )
-        }));
+        match run() {
+            Ok(row) => rows.push(row),
+            Err(error) if common::is_closed_pipe(&error) => return Err(error),
+            // One model's failure does not cost the others' results.
+            Err(error) => {
+                let name = model.display();
+                note(format!("error: {name}: {error}"));
+                rows.push(format!(
+                    "| {name:<40} | {:>8} | {:15} | {:8} |",
+                    "failed", "", ""
+                ));
+                failed += 1;
+            }
+        }
         ensure!(!stop.is_cancelled(), "cancelled");
     }
 
     let model = format!("Model{}", args.flags.label());
-    writeln!(
-        io::stdout(),
+    say(format!(
         "\n| {model:<40} | Load (s) | First token (s) | Tokens/s |"
-    )?;
-    writeln!(
-        io::stdout(),
-        "|{:-<42}|---------:|----------------:|---------:|\n{}",
-        "",
-        rows.join("\n")
-    )?;
+    ))?;
+    say(format!(
+        "|{:-<42}|---------:|----------------:|---------:|",
+        ""
+    ))?;
+    say(rows.join("\n"))?;
     ensure!(failed == 0, "{failed} of the models failed");
     Ok(())
 }

@@ -24,6 +24,8 @@ struct Args {
     #[arg(long, value_name = "OUT.png")]
     save_frame: Option<PathBuf>,
     #[command(flatten)]
+    answer: common::AnswerFlags,
+    #[command(flatten)]
     flags: common::Flags,
 }
 
@@ -32,7 +34,10 @@ fn main() -> ExitCode {
 }
 
 fn describe(args: Args, stop: &Canceller) -> Result<()> {
-    // Open the pictures first, so that a wrong path does not cost a load.
+    // The request and the pictures are checked first, so that a mistake does not cost a load.
+    let question = args.prompt.as_deref().unwrap_or("Describe this picture.");
+    let mut request = args.answer.apply(Request::user(question));
+    request.validate()?;
     let pictures = args
         .images
         .iter()
@@ -43,7 +48,6 @@ fn describe(args: Args, stop: &Canceller) -> Result<()> {
         builder.load(device, model)
     })?;
 
-    let mut request = Request::user(args.prompt.as_deref().unwrap_or("Describe this picture."));
     for (index, picture) in pictures.iter().enumerate() {
         // `request.image(picture)` would do this by itself, but then there is no frame to save.
         let frame = vlm.frame_spec().prepare(picture, args.fit)?;

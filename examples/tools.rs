@@ -59,7 +59,7 @@ fn tools(mut args: Args, stop: &Canceller) -> Result<()> {
         chat.push(&reply);
         for call in &reply.tool_calls {
             let result = run(call);
-            eprintln!("[{} gave {result}]", call.name);
+            common::note(format!("[{} gave {result}]", call.name));
             chat.push(Message::tool_result(&call.id, result));
         }
     }

@@ -1,6 +1,6 @@
 //! The examples, run as a user runs them. A plain `cargo test` builds them first.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::{env, fs};
@@ -12,30 +12,33 @@ use tempfile::TempDir;
 
 use crate::support::*;
 
-struct Example {
+pub struct Example {
     folder: TempDir,
     script: Value,
+    /// The option of `env` that says what SIGHUP does when the example starts.
+    hangup: &'static str,
 }
 
-struct Output {
-    code: Option<i32>,
-    out: String,
-    err: String,
+pub struct Output {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
 }
 
 impl Example {
-    fn new(script: Value) -> Self {
+    pub fn new(script: Value) -> Self {
         Self {
             folder: tempfile::tempdir().unwrap(),
             script,
+            hangup: "--default-signal=HUP",
         }
     }
 
-    fn file(&self, name: &str) -> PathBuf {
+    pub fn file(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    fn spawn(&self, name: &str, args: &[&str]) -> Child {
+    pub fn spawn(&self, name: &str, args: &[&str]) -> Child {
         let program = env::current_exe()
             .unwrap()
             .with_file_name("../examples")
@@ -43,9 +46,11 @@ impl Example {
         // Under an emulator, the examples need it too.
         let runner =
             env::var("CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER").unwrap_or("env".into());
-        let mut runner = runner.split(' ');
-        let mut command = Command::new(runner.next().unwrap());
+        let runner = runner.split(' ');
+        // A test run under `nohup` would pass on its ignored SIGHUP.
+        let mut command = Command::new("env");
         command
+            .arg(self.hangup)
             .args(runner)
             .arg(program)
             .args(["--sim", "--trace", "trace"])
@@ -65,7 +70,7 @@ impl Example {
             .unwrap()
     }
 
-    fn run(&self, name: &str, args: &[&str], input: &[u8]) -> Output {
+    pub fn run(&self, name: &str, args: &[&str], input: &[u8]) -> Output {
         let mut child = self.spawn(name, args);
         child.stdin.take().unwrap().write_all(input).unwrap();
         let output = child.wait_with_output().unwrap();
@@ -79,14 +84,14 @@ impl Example {
     }
 
     #[track_caller]
-    fn succeed(&self, name: &str, args: &[&str], input: &[u8]) -> Output {
+    pub fn succeed(&self, name: &str, args: &[&str], input: &[u8]) -> Output {
         let output = self.run(name, args, input);
         assert_eq!(output.code, Some(0), "{}", output.err);
         assert!(self.events().ends_with("unload close"), "{}", self.events());
         output
     }
 
-    fn trace(&self) -> Vec<TraceEvent> {
+    pub fn trace(&self) -> Vec<TraceEvent> {
         let lines = fs::read_to_string(self.file("trace")).unwrap_or_default();
         lines
             .lines()
@@ -94,7 +99,7 @@ impl Example {
             .collect()
     }
 
-    fn events(&self) -> String {
+    pub fn events(&self) -> String {
         self.trace()
             .iter()
             .map(TraceEvent::name)
@@ -102,7 +107,7 @@ impl Example {
             .join(" ")
     }
 
-    fn prompts(&self) -> Vec<Prompt> {
+    pub fn prompts(&self) -> Vec<Prompt> {
         self.trace()
             .into_iter()
             .filter_map(|event| {
@@ -114,6 +119,17 @@ impl Example {
             })
             .collect()
     }
+}
+
+fn send(signal: &str, child: &Child) {
+    let kill = format!("kill {signal} {}", child.id());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &kill])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 #[test]
@@ -195,6 +211,12 @@ fn a_failure_is_one_message_and_exit_code_1() {
         ("chat", &["--wait", "-1", "Hi"], "--wait"),
         ("chat", &["--model", "missing.hef", "Hi"], "missing.hef"),
         ("chat", &["--tools", "page.jpg", "Hi"], "page.jpg"),
+        ("chat", &["--schema", "page.jpg", "Hi"], "not JSON"),
+        (
+            "describe",
+            &["--schema", "lost.json", "page.jpg"],
+            "lost.json",
+        ),
         ("chat", &["--timeout", "0.3", "Hi"], "stalled"),
         ("describe", &["page.jpg"], "page.jpg"),
         ("camera", &["--format", "rgb", "--size", "0x4"], "0×4"),
@@ -241,6 +263,7 @@ fn a_signal_aborts_the_reply_and_releases_the_device() {
             "open load prompt abort unload close",
         ),
         ("-INT", 130, &["Hi"], "open load prompt abort unload close"),
+        ("-HUP", 129, &["Hi"], "open load prompt abort unload close"),
         ("-TERM", 143, &[], "open load prompt unload close"),
     ] {
         let example = Example::new(
@@ -255,17 +278,111 @@ fn a_signal_aborts_the_reply_and_releases_the_device() {
             .unwrap()
             .read_exact(&mut [0; 3])
             .unwrap();
-        assert!(
-            Command::new("sh")
-                .args(["-c", &format!("kill {signal} {}", child.id())])
-                .status()
-                .unwrap()
-                .success()
-        );
+        send(signal, &child);
         assert_eq!(
             (child.wait().unwrap().code(), &*example.events()),
             (Some(code), expected)
         );
+    }
+}
+
+#[test]
+fn under_nohup_a_closed_terminal_does_not_stop_the_chat() {
+    let mut example = Example::new(says("ok"));
+    example.hangup = "--ignore-signal=HUP";
+    let mut child = example.spawn("chat", &[]);
+    let mut input = child.stdin.take().unwrap();
+    for _ in 0..2 {
+        input.write_all(b"Hi\n").unwrap();
+        child
+            .stdout
+            .as_mut()
+            .unwrap()
+            .read_exact(&mut [0; 3])
+            .unwrap();
+        send("-HUP", &child);
+    }
+    drop(input);
+    assert_eq!(child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn ctrl_c_during_a_load_says_what_it_waits_for_and_a_second_ends_the_program() {
+    let example = Example::new(json!({"loads": [{"ms": FOR_EVER_MS}]}));
+    let mut child = example.spawn("chat", &["Hi"]);
+    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+    eventually(|| example.events().ends_with("load"));
+    send("-INT", &child);
+    assert!(notes.any(|line| line.unwrap().contains("Press Ctrl-C again")));
+    send("-INT", &child);
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(example.events().ends_with("load"), "{}", example.events());
+}
+
+#[test]
+fn a_line_that_is_not_utf8_fails_only_its_own_turn() {
+    let example = Example::new(says("ok"));
+    let output = example.run("chat", &[], b"one\ncaf\xe9\n\0h\0i\0\ntwo\n");
+    assert_eq!((output.code, &*output.out), (Some(1), "ok\nok\n"));
+    assert_says(output.err, &["not UTF-8", "2 of the turns failed"]);
+    let context = example.prompts().pop().unwrap().context;
+    assert!(context.contains("one") && context.contains("two") && !context.contains("caf"));
+}
+
+#[test]
+fn a_closed_pipe_is_a_quiet_exit_with_a_release() {
+    for (name, args) in [
+        ("chat", &["Hi"][..]),
+        ("chat", &["--json", "Hi"]),
+        ("compare", &["--model", QWEN, "--model", QWEN2, "Hi"]),
+        ("doctor", &["--self-test"]),
+    ] {
+        // The slow load lets the test close the pipe first.
+        let example = Example::new(json!({"loads": [{"ms": 300}]}));
+        let mut child = example.spawn(name, args);
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        let notes = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(141), "{name}: {notes}");
+        assert!(
+            !notes.contains("error:") && !notes.contains("panic"),
+            "{notes}"
+        );
+        assert!(name == "doctor" || example.events().ends_with("unload close"));
+    }
+
+    let example = Example::new(says("ok"));
+    let mut child = example.spawn("chat", &[]);
+    drop(child.stderr.take());
+    child.stdin.take().unwrap().write_all(b"Hi\n").unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(
+        (output.status.code(), &*output.stdout),
+        (Some(0), &b"ok\n"[..])
+    );
+}
+
+#[test]
+fn chat_and_describe_give_typed_answers() {
+    let schema = json!({"type": "object", "properties": {"cats": {"type": "integer"}}, "required": ["cats"]});
+    for (name, question) in [("chat", "How many?"), ("describe", "in.png")] {
+        let answer = |reply, flags: &[&str]| {
+            let example = Example::new(says(reply));
+            let frame = Frame::from_rgb(2, 2, vec![0; 12]).unwrap();
+            frame.save(example.file("in.png")).unwrap();
+            fs::write(example.file("schema.json"), format!("\u{feff}{schema}")).unwrap();
+            let output = example.succeed(name, &[flags, &[question]].concat(), b"");
+            (output.out, example.prompts().pop().unwrap().context)
+        };
+        let (json, _) = answer(r#"{"cats": 2,}"#, &["--schema", "schema.json"]);
+        assert_eq!(json.parse::<Value>().unwrap(), json!({"cats": 2}));
+        assert_eq!(
+            answer("Cat.", &["--choice", "dog", "--choice", "cat"]).0,
+            "cat\n"
+        );
+        let (text, context) = answer("There are two", &["--start-with", "There are"]);
+        assert_eq!(text, "There are two\n");
+        assert!(context.ends_with("There are"), "{context}");
     }
 }
 

@@ -1,0 +1,71 @@
+//! The checks of a model that reasons.
+
+use anyhow::{Result, ensure};
+use hailort_genai::{Chat, Llm, Message, Request};
+
+use super::{Model, SHORT_REPLY, SelfTest, reuse_summary, reused, with_question};
+
+const QWEN3: &str = "Qwen3-1.7B-Instruct";
+const DEEPSEEK: &str = "DeepSeek-R1-Distill-Qwen-1.5B";
+const QUESTION: &str = "What is 17 plus 25?";
+
+pub(super) fn run(test: &mut SelfTest) -> Result<()> {
+    let Some(model) = test.first_installed([QWEN3, DEEPSEEK]) else {
+        return test.skip("reasoning", "neither Qwen3 nor DeepSeek is installed");
+    };
+    let builder = test.configure(Llm::builder()).keep_contexts(2);
+    let load = |device: &_, path| builder.load(device, path);
+    let Some(llm) = test.load("reasoning model", &model, load, Llm::info)? else {
+        return Ok(());
+    };
+    if llm.info().name == QWEN3 {
+        test.check("whether Qwen3 thinks", whether_it_thinks(&llm))?;
+        let outcome = next_turn_without_thinking(&llm, test.can_prefill);
+        test.check("reused turn, thinking off", outcome)?;
+    } else {
+        test.skip("whether Qwen3 thinks", "Qwen3 is not installed")?;
+    }
+    test.check("reused turn, thinking on", next_turn_with_thinking(&llm))
+}
+
+/// Either answer is right with thinking on, since Hailo's HEF may have been built not to think.
+fn whether_it_thinks(llm: &Llm) -> Result<String> {
+    let ask = |think| {
+        let request = Request::user(QUESTION).max_tokens(SHORT_REPLY);
+        llm.reply(request.thinking(think).fresh())
+    };
+    let (on, off) = (ask(true)?, ask(false)?);
+    ensure!(
+        off.reasoning.trim().is_empty(),
+        "with thinking off, it thought {:?}; please report this",
+        off.reasoning
+    );
+    Ok(if on.reasoning.trim().is_empty() {
+        format!("it does not think even with thinking on: {:?}", on.text)
+    } else {
+        "it thinks with thinking on, and not with it off".into()
+    })
+}
+
+fn next_turn_without_thinking(llm: &Llm, can_prefill: bool) -> Result<String> {
+    let mut chat = Chat::new();
+    let first = llm.reply(with_question(&mut chat, QUESTION).thinking(false).fresh())?;
+    chat.push(&first);
+    let reply = llm.reply_as_in_replay(with_question(&mut chat, "And plus 3?").thinking(false))?;
+    if can_prefill {
+        reused(&reply)
+    } else {
+        Ok(reuse_summary(&reply))
+    }
+}
+
+/// A template leaves old thoughts out, so the crate goes back to a saved context or replays. The
+/// chat is long enough for a restore to be the cheaper of the two.
+fn next_turn_with_thinking(llm: &Llm) -> Result<String> {
+    let mut chat = super::llm::long_chat(llm);
+    llm.reply(with_question(&mut chat, QUESTION).thinking(true))?;
+    // A whole thought would take minutes, so the history gets the answer that would follow it.
+    chat.push(Message::assistant("42"));
+    let request = with_question(&mut chat, "And plus 3?").thinking(true);
+    Ok(reuse_summary(&llm.reply_as_in_replay(request)?))
+}

@@ -1,0 +1,113 @@
+//! `doctor`, on good and bad devices.
+
+use std::fs;
+
+use hailort_genai::Host;
+use hailort_genai::sim::Simulator;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn self_test(script: Value) -> Output {
+    let user = User::new();
+    finish(&mut user.simulated(script, &["doctor", "--self-test"]), b"")
+}
+
+#[track_caller]
+fn assert_marked(report: &str, mark: &str, checks: &[&str]) {
+    for check in checks {
+        assert_says(report, &[&format!("[{mark}] self-test, {check}")]);
+    }
+}
+
+fn minor_release() -> u32 {
+    Host::inspect().library.minor
+}
+
+#[test]
+fn a_good_device_passes_all_that_its_release_has() {
+    let report = self_test(json!({})).succeeded().out;
+    assert_says(&report, &["connection cut", "upload fence", "(simulated)"]);
+    let everywhere = [
+        "count",
+        "reused turn:",
+        "after a cap",
+        "cancel",
+        "after a cancel",
+        "second load",
+        "reused turn, thinking on",
+        "frame cost",
+        "reused picture",
+        "positions, aligned",
+        "speech window",
+        "silence",
+        "speech beside an LLM",
+    ];
+    assert_marked(&report, " ok ", &everywhere);
+    assert_marked(&report, "info", &["pass", "positions, not aligned"]);
+    let mark = if minor_release() >= 2 { " ok " } else { "skip" };
+    assert_marked(&report, mark, &["prompt in pieces", "saved picture"]);
+    let mark = if minor_release() >= 3 { " ok " } else { "skip" };
+    assert_marked(&report, mark, &["whether Qwen3 thinks"]);
+}
+
+#[test]
+fn a_device_that_never_gives_the_same_text_twice_fails_each_comparison() {
+    let replies: Vec<_> = (0..200)
+        .map(|number| json!({"text": format!("{number} is the number of this reply")}))
+        .collect();
+    let report = self_test(json!({"replies": replies, "frame_tokens": 150}));
+    let report = report.failed_with(&["of the checks failed"]).out;
+    assert_marked(&report, " ok ", &["reply", "count", "reload"]);
+    let comparisons = [
+        "reused turn:",
+        "after a cap",
+        "after a cancel",
+        "reused turn, thinking on",
+        "frame cost",
+        "frame:",
+        "reused picture",
+        "positions, aligned",
+        "speech beside an LLM",
+    ];
+    assert_marked(&report, "FAIL", &comparisons);
+    if minor_release() >= 2 {
+        assert_marked(
+            &report,
+            "FAIL",
+            &["prompt in pieces", "save and restore", "saved picture"],
+        );
+    }
+}
+
+#[test]
+fn a_second_load_that_is_refused_fails() {
+    let report = self_test(json!({"loads": [{}, {"status": 6}]}));
+    assert_marked(&report.out, " ok ", &["load"]);
+    assert_marked(&report.failed_with(&[]).out, "FAIL", &["second load"]);
+}
+
+#[test]
+fn missing_models_are_skipped_and_personal_paths_are_hidden() {
+    let (user, sim) = (User::new(), Simulator::start().unwrap());
+    let elsewhere = tempfile::Builder::new().prefix("client").tempdir().unwrap();
+    let broken = elsewhere.path().join("mine.hef");
+    fs::write(&broken, "<html>").unwrap();
+    let (id, model) = (sim.id(), broken.to_str().unwrap());
+    let output = user.run(&["doctor", "--self-test", "--device", &id, "--model", model]);
+    let report = output.failed_with(&[]).out;
+    assert_says(
+        &report,
+        &[
+            "~/.local/share/hailort-genai",
+            "<folder>/mine.hef: this is a saved web",
+        ],
+    );
+    for private in [&user.home, &elsewhere] {
+        assert!(
+            !report.contains(private.path().to_str().unwrap()),
+            "{report}"
+        );
+    }
+    assert_marked(&report, "skip", &["speech", "reasoning", "frame"]);
+}
