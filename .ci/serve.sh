@@ -1,4 +1,11 @@
-# Drives the example `serve` with OpenAI's own client, on loopback.
+# Drives the server with real clients, on loopback.
 
-cargo build --locked --example serve
-HAILORT_SERVE="$CARGO_TARGET_DIR/debug/examples/serve" pytest -q -p no:cacheprovider tests/serve
+# Ollama's own command. conda-forge has it for x86-64 only, and elsewhere its tests are skipped.
+if [[ $(uname -m) == x86_64 ]] && command -v micromamba >/dev/null; then
+    export HAILORT_OLLAMA="$CI_WORK/ollama/bin/ollama"
+    [[ -x $HAILORT_OLLAMA ]] || micromamba create -q -y -p "$CI_WORK/ollama" -c conda-forge 'ollama=0.24.0=cpu*'
+fi
+
+# With the whole workspace selected, the two programs share one build of their dependencies.
+cargo build --locked --workspace --features hailort-genai-cli/sim --example serve --bin hailort-genai
+HAILORT_SERVE="$CARGO_TARGET_DIR/debug/examples/serve" pytest -q -rs -p no:cacheprovider tests/serve

@@ -1,4 +1,4 @@
-"""The example as a process, with a client on one side and the trace on the other."""
+"""The server as a process, with a client on one side and the trace on the other."""
 
 import base64
 import http.client
@@ -6,6 +6,7 @@ import io
 import json
 import os
 import re
+import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -13,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import ollama
 import openai
 import pytest
 from openai.types.chat import ChatCompletionChunk
@@ -28,12 +30,16 @@ PATIENCE = 30.0
 Json = dict[str, Any]
 T = TypeVar("T")
 
+# This port is bound and never listens, so a pull that no test has planned is refused on loopback.
+NO_MIRROR = socket.socket()
+NO_MIRROR.bind(("127.0.0.1", 0))
+
 # A reply that goes on for longer than any test waits.
 ENDLESS: Json = {"tokens": [f" w{n}" for n in range(1500)], "token_ms": 50}
 
 
-def wait_for(probe: Callable[[], T | None]) -> T:
-    deadline = time.monotonic() + PATIENCE
+def wait_for(probe: Callable[[], T | None], patience: float = PATIENCE) -> T:
+    deadline = time.monotonic() + patience
     while not (found := probe()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
@@ -47,25 +53,39 @@ def command(*flags: str) -> list[str]:
     return [str(Path(binary).resolve()), *flags]
 
 
+def subcommand(*flags: str) -> list[str]:
+    """`hailort-genai serve`. By default, it is found beside the folder of the example."""
+    binary = os.environ.get("HAILORT_COMMAND")
+    path = Path(binary) if binary else Path(command()[0]).parents[1] / "hailort-genai"
+    return [str(path.resolve()), "serve", *flags]
+
+
 def environment(folder: Path, extra: dict[str, str]) -> dict[str, str]:
-    """Keeps the user's own models and key out of a test."""
-    own = {"HAILORT_API_KEY", "HAILORT_MODEL_PATH"}
+    """Keeps the user's own models and key, and Hailo's download host, out of a test."""
+    own = {"HAILORT_API_KEY", "HAILORT_MODEL_PATH", "HAILO_OLLAMA_VDEVICE_GROUP_ID"}
     kept = {name: value for name, value in os.environ.items() if name not in own}
+    kept["HAILORT_MODEL_URL"] = f"http://127.0.0.1:{NO_MIRROR.getsockname()[1]}"
     return kept | {"XDG_DATA_HOME": str(folder), "TMPDIR": str(folder)} | extra
 
 
 class Server:
-    """`serve --sim` on a free loopback port. All of its files are under `folder`."""
+    """A server on a free loopback port. All of its files are under `folder`."""
 
     def __init__(
-        self, folder: Path, flags: Sequence[str], env: dict[str, str], script: Json
+        self,
+        folder: Path,
+        flags: Sequence[str],
+        env: dict[str, str],
+        script: Json,
+        program: Callable[..., list[str]] = command,
     ) -> None:
         self.folder = folder
         (folder / "script.json").write_text(json.dumps(script))
-        files = ["--script", "script.json", "--trace", "trace.jsonl"]
+        device = [] if "--cpu" in flags else ["--sim", "--script", "script.json"]
+        listen = [] if "OLLAMA_HOST" in env else ["--listen", "127.0.0.1:0"]
         with (folder / "log").open("w") as log:
             self.process = subprocess.Popen(
-                command("--sim", *files, "--listen", "127.0.0.1:0", *flags),
+                program(*device, "--trace", "trace.jsonl", *listen, *flags),
                 cwd=folder,
                 env=environment(folder, env),
                 stderr=log,
@@ -91,6 +111,14 @@ class Server:
             return found
 
         return int(wait_for(announced)[1])
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    @cached_property
+    def ollama(self) -> ollama.Client:
+        return ollama.Client(self.url, timeout=PATIENCE)
 
     @cached_property
     def client(self) -> openai.OpenAI:
@@ -133,6 +161,33 @@ class Server:
         connection.request(method, path, body)
         return connection
 
+    def call(
+        self,
+        route: str,
+        body: Json | None = None,
+        headers: dict[str, str] | None = None,
+    ) -> tuple[int, list[Any]]:
+        """Calls a route such as "GET /health". Gives the status and each line's JSON."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, PATIENCE)
+        headers = {"Content-Type": "application/json"} if headers is None else headers
+        data = None if body is None else json.dumps(body)
+        connection.request(*route.split(), data, headers)
+        response = connection.getresponse()
+        return response.status, [json.loads(line) for line in response]
+
+    def ok(self, route: str, body: Json | None = None) -> list[Any]:
+        status, lines = self.call(route, body)
+        assert status == 200, lines
+        return lines
+
+    def hef(self, name: str) -> Path:
+        assert self.port
+        return next(self.folder.rglob(f"{name}.hef"))
+
+    def peak_mib(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) / 1024
+
     def trace(self) -> list[Json]:
         whole_lines = (self.folder / "trace.jsonl").read_text().split("\n")[:-1]
         return [json.loads(line) for line in whole_lines]
@@ -157,6 +212,28 @@ def user(content: Any) -> Json:
     return {"role": "user", "content": content}
 
 
+def long_chat() -> list[Json]:
+    """A conversation of about twice the context."""
+    chat = [{"role": "system", "content": "Be brief."}]
+    for turn in range(60):
+        chat.append(user(f"Question {turn}. " + "word " * 50))
+        chat.append({"role": "assistant", "content": f"Answer {turn}."})
+    return [*chat, user("The last question")]
+
+
+def assert_trimmed(context: str) -> None:
+    """Checks that the device got the start and the end of `long_chat`."""
+    for kept in ["Be brief.", "Answer 59.", "The last question"]:
+        assert kept in context
+    assert "Question 0." not in context
+
+
+def tool_call(name: str, **arguments: Any) -> Json:
+    """A scripted reply in which Qwen calls a tool."""
+    call = json.dumps({"name": name, "arguments": arguments})
+    return {"text": f"<tool_call>\n{call}\n</tool_call>"}
+
+
 def text(chunks: Iterable[ChatCompletionChunk], key: str = "content") -> str:
     deltas = (choice.delta for chunk in chunks for choice in chunk.choices)
     return "".join(getattr(delta, key, None) or "" for delta in deltas)
@@ -168,6 +245,10 @@ def encode(picture: Image.Image, kind: str = "PNG", **options: Any) -> bytes:
     return file.getvalue()
 
 
+def png(color: str) -> bytes:
+    return encode(Image.new("RGB", (64, 64), color))
+
+
 def image_url(url: str) -> Json:
     return {"type": "image_url", "image_url": {"url": url, "detail": "auto"}}
 
@@ -177,4 +258,4 @@ def image(file: bytes) -> Json:
 
 
 def square(color: str) -> Json:
-    return image(encode(Image.new("RGB", (64, 64), color)))
+    return image(png(color))

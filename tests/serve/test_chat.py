@@ -5,7 +5,17 @@ from typing import Any
 
 import pytest
 
-from harness import LLM, Json, Server, Start, plain_and_streamed, text, user
+from harness import (
+    LLM,
+    Json,
+    Server,
+    Start,
+    assert_trimmed,
+    long_chat,
+    plain_and_streamed,
+    text,
+    user,
+)
 
 
 def test_a_plain_reply(start: Start) -> None:
@@ -68,7 +78,7 @@ def test_instructions(server: Server, role: str) -> None:
         ({"temperature": 0}, {"do_sample": False}),
         ({"temperature": 1.5}, {"temperature": 1.5, "do_sample": True}),
         ({"top_p": 0.25, "top_k": 7}, {"top_p": 0.25, "top_k": 7}),
-        ({"frequency_penalty": 0}, {"frequency_penalty": 1.0}),
+        ({"repetition_penalty": 1}, {"frequency_penalty": 1.0}),
         ({"frequency_penalty": 2}, {"frequency_penalty": 1.5}),
         ({"frequency_penalty": -2}, {"frequency_penalty": 0.5}),
         (
@@ -97,6 +107,8 @@ def test_nulls_neutral_values_and_unknown_keys_change_nothing(server: Server) ->
     neutral = {
         "n": 1,
         "presence_penalty": 0.0,
+        "frequency_penalty": 0,
+        "chat_template_kwargs": {},
         "logit_bias": {},
         "logprobs": False,
         "response_format": {"type": "text"},
@@ -108,7 +120,10 @@ def test_nulls_neutral_values_and_unknown_keys_change_nothing(server: Server) ->
     for fields in [{}, dict.fromkeys(optional.split()), neutral, unknown]:
         server.chat(extra_body=fields)
     bare, *others = server.prompts()[-4:]
-    assert others == [bare] * 3
+    # How much of the context is sent again depends on the requests before.
+    seen = [(prompt["context"], prompt["sampling"]) for prompt in others]
+    assert seen == [(bare["context"], bare["sampling"])] * 3
+    assert bare["sampling"]["frequency_penalty"] != 1
 
 
 @plain_and_streamed
@@ -138,7 +153,7 @@ def test_a_loop_is_cut_short(start: Start) -> None:
 
 
 @pytest.mark.parametrize("model", ["qwen3:1.7b", "deepseek_r1:1.5b"])
-def test_reasoning_comes_apart_from_the_answer(server: Server, model: str) -> None:
+def test_reasoning_is_separate_from_the_answer(server: Server, model: str) -> None:
     message = server.chat(model=model).choices[0].message
     assert message.reasoning_content.strip() == "This reasoning is simulated."
     assert message.content.startswith("I am a simulated")
@@ -153,6 +168,33 @@ def test_reasoning_can_be_switched_off(server: Server) -> None:
     assert server.prompts()[-1]["text"].rstrip().endswith("</think>")
     error = server.refusal(400, model="deepseek_r1:1.5b", reasoning_effort="none")
     assert "always reasons" in error["message"]
+
+
+def test_the_templates_own_switch_for_reasoning(server: Server) -> None:
+    for think in [False, True]:
+        fields = {"chat_template_kwargs": {"enable_thinking": think}}
+        reply = server.chat(model="qwen3:1.7b", extra_body=fields)
+        assert ("reasoning_content" in reply.choices[0].message.to_dict()) == think
+        assert server.prompts()[-1]["context"].rstrip().endswith("</think>") != think
+
+
+def test_a_long_chat_is_trimmed_only_if_a_flag_asks(start: Start) -> None:
+    chat = long_chat()
+    assert start().refusal(400, messages=chat)["code"] == "context_length_exceeded"
+    server = start("--auto-trim")
+    assert server.chat(messages=chat).usage.prompt_tokens < 2048
+    assert_trimmed(server.prompts()[-1]["context"])
+
+
+def test_new_conversations_share_their_system_message(start: Start) -> None:
+    server = start(replies=[{"text": "Done."}])
+    rules = " ".join(f"Rule {n} is to be kind." for n in range(120))
+    for room in ["hall", "attic", "cellar", "garden"]:
+        messages = [{"role": "system", "content": rules}, user(f"Light the {room}.")]
+        usage = server.chat(messages=messages).usage
+    assert usage.prompt_tokens_details.cached_tokens > 700
+    assert "Rule 1 " not in server.prompts()[-1]["text"]
+    assert rules in server.prompts()[-1]["context"]
 
 
 def test_a_follow_up_reuses_the_context(server: Server) -> None:

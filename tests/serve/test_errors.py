@@ -1,5 +1,6 @@
 """Bad requests, and the API key."""
 
+import json
 import re
 from typing import Any
 
@@ -23,6 +24,13 @@ def called(arguments: Any) -> Json:
     return said(role="assistant", tool_calls=[call])
 
 
+def formatted(schema: Any) -> Json:
+    return {
+        "response_format": {"type": "json_schema", "json_schema": {"schema": schema}}
+    }
+
+
+SCHEMA = "response_format.json_schema.schema"
 BAD_FIELDS: list[tuple[str, Json]] = [
     ("model", {"model": None}),
     ("model", {"model": 7}),
@@ -44,8 +52,16 @@ BAD_FIELDS: list[tuple[str, Json]] = [
     ("tools", offered(name='a"b')),
     ("tools", offered(name="f", parameters=7)),
     ("tools[0].function.name", offered()),
-    ("tools[0].function.strict", offered(name="f", strict=True)),
+    ("tools[0].function.strict", offered(name="f", strict="yes")),
     ("tools[0].type", {"tools": [{"type": "custom"}]}),
+    ("response_format.type", {"response_format": {"type": "xml"}}),
+    (SCHEMA, formatted(None)),
+    (SCHEMA, formatted({"type": "thing"})),
+    (SCHEMA, formatted({"$ref": "#/$defs/Missing"})),
+    (
+        "chat_template_kwargs.enable_thinking",
+        {"chat_template_kwargs": {"enable_thinking": 0}},
+    ),
     ("stop[1]", {"stop": ["a", 1]}),
     ("stream_options.include_usage", {"stream_options": {"include_usage": 1}}),
     ("frequency_penalty", {"frequency_penalty": 1, "repetition_penalty": 1.2}),
@@ -67,8 +83,13 @@ BAD_VALUES: dict[str, list[Any]] = {
     "logit_bias": [{"1": 5}],
     "logprobs": [True],
     "top_logprobs": [3],
-    "response_format": [{"type": "json_object"}],
-    "tool_choice": ["required", {"type": "function", "function": {"name": "f"}}],
+    "response_format": ["json"],
+    "tool_choice": [
+        "some",
+        7,
+        "required",
+        {"type": "function", "function": {"name": "f"}},
+    ],
     "functions": [[{"name": "f"}]],
     "function_call": [{"name": "f"}],
     "modalities": [["text", "audio"]],
@@ -97,6 +118,18 @@ def test_bad_json(server: Server, body: bytes) -> None:
     response = server.send(body).getresponse()
     assert response.status == 400
     assert server.error_in(response.read())["code"] == "invalid_json"
+
+
+def test_a_body_may_start_with_a_byte_order_mark(server: Server) -> None:
+    body = json.dumps(
+        {"model": LLM, "messages": [user("Café")]}, indent=1, ensure_ascii=False
+    )
+    marked = body.replace("\n", "\r\n").encode("utf-8-sig")
+    for path in [CHAT, "/api/chat"]:
+        response = server.send(marked, path=path).getresponse()
+        assert response.status == 200
+        response.read()
+        assert "user\nCafé<|im_end|>" in server.prompts()[-1]["context"]
 
 
 @pytest.mark.parametrize(
@@ -141,3 +174,20 @@ def test_the_api_key(start: Start, source: str) -> None:
     assert server.events() == ["open"]
     server.client = server.client.with_options(api_key="right")
     assert LLM in server.say()
+
+
+def test_the_key_covers_every_route(serve: Start) -> None:
+    server = serve("--api-key", "right")
+    gets = "/ /health /api/tags /api/ps /api/version /hailo/v1/list /v1/models /nowhere"
+    posts = """/api/chat /api/generate /api/show /api/pull /v1/chat/completions
+        /v1/audio/transcriptions /v1/audio/translations"""
+    routes = [f"GET {path}" for path in gets.split()] + ["DELETE /api/delete"]
+    for route in routes + [f"POST {path}" for path in posts.split()]:
+        status, (body,) = server.call(route, {"model": LLM, "prompt": "Hello"})
+        assert status == 401, route
+        is_ollama = "/api/" in route or "/hailo/" in route
+        assert isinstance(body["error"], str if is_ollama else dict)
+    assert server.events() == ["open"]
+    assert (
+        server.call("GET /api/tags", None, {"Authorization": "Bearer right"})[0] == 200
+    )

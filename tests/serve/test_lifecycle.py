@@ -1,5 +1,6 @@
 """Starting, device faults, and stopping."""
 
+import re
 import signal
 import socket
 import subprocess
@@ -16,6 +17,7 @@ from harness import (
     Start,
     command,
     environment,
+    subcommand,
     text,
     wait_for,
 )
@@ -24,9 +26,12 @@ DRIVER_OPERATION_FAILED = 36
 DRIVER_NOT_INSTALLED = 64
 
 
-def test_it_listens_on_loopback_by_default(tmp_path: Path) -> None:
+@pytest.mark.parametrize(("program", "port"), [(command, 8080), (subcommand, 8000)])
+def test_it_listens_on_loopback_by_default(
+    tmp_path: Path, program: Any, port: int
+) -> None:
     with subprocess.Popen(
-        command("--sim"),
+        program("--sim"),
         cwd=tmp_path,
         env=environment(tmp_path, {}),
         stderr=subprocess.PIPE,
@@ -35,7 +40,20 @@ def test_it_listens_on_loopback_by_default(tmp_path: Path) -> None:
         line = process.stderr.readline()
         process.terminate()
     # If the port is taken, the error has the address too.
-    assert "127.0.0.1:8080" in line
+    assert f"127.0.0.1:{port}" in line
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1:0", ":0", "http://127.0.0.1:0/"])
+def test_the_command_honours_ollama_host(serve: Start, host: str) -> None:
+    server = serve(env={"OLLAMA_HOST": host})
+    assert server.port != 8000
+    assert server.ollama.list().models
+
+
+def test_a_bad_ollama_host(serve: Start) -> None:
+    server = serve(env={"OLLAMA_HOST": "127.0.0.1:port"})
+    assert server.exit_code() == 1
+    assert "OLLAMA_HOST" in server.log()
 
 
 @pytest.mark.parametrize(
@@ -45,6 +63,7 @@ def test_it_listens_on_loopback_by_default(tmp_path: Path) -> None:
         (["--model", "./gone.hef"], "gone.hef: no such file"),
         (["--api-key", ""], "API key"),
         (["--body-limit", "0"], "--body-limit"),
+        (["--keep-alive", "soon"], "such as 5m"),
         (["--timeout", "0"], "timeout"),
     ],
 )
@@ -112,7 +131,7 @@ def test_a_device_beyond_use_stops_the_server(start: Start, status: int) -> None
     assert server.events()[-1] == "close"
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_signal_ends_every_request_and_releases_the_device(
     start: Start, number: signal.Signals
 ) -> None:
@@ -156,3 +175,53 @@ def test_a_signal_during_the_wait_for_a_busy_device(start: Start) -> None:
     server.process.terminate()
     assert server.exit_code() == 0
     assert server.events() == []
+
+
+def test_a_second_ctrl_c_ends_a_long_load(serve: Start) -> None:
+    server = serve("--model", LLM, loads=[{"ms": 600_000}])
+    # The headers of a stream take a second, by when the load is under way.
+    stream = server.chat(stream=True)
+    server.process.send_signal(signal.SIGINT)
+    with pytest.raises(openai.APIError, match="stopping"):
+        list(stream)
+    wait_for(lambda: "Ctrl-C again" in server.log())
+    assert server.process.poll() is None
+    server.process.send_signal(signal.SIGINT)
+    assert server.exit_code() == 130
+
+
+def test_health_answers_during_a_reply(start: Start) -> None:
+    server = start(replies=[ENDLESS])
+    assert server.ok("GET /health") == [{"status": "ok", "model": None, "requests": 0}]
+    with server.chat(stream=True):
+        wait_for(server.prompts)
+        assert server.ok("GET /health") == [
+            {"status": "ok", "model": LLM, "requests": 1}
+        ]
+    wait_for(lambda: server.ok("GET /health")[0]["requests"] == 0)
+
+
+def test_each_request_has_one_log_line_and_no_text_in_it(start: Start) -> None:
+    server = start(
+        replies=[{"text": "secret reply"}, {"text": "secret reply"}, ENDLESS]
+    )
+    server.chat("secret prompt")
+    list(server.ollama.generate(LLM, "secret prompt", stream=True))
+    server.refusal(404, model="secret\nname")
+    server.ok("GET /api/tags?secret")
+    connection = server.send({})
+    wait_for(lambda: len(server.prompts()) == 3)
+    connection.close()
+
+    wait_for(lambda: server.log().count(" 127.0.0.1 ") == 5)
+    for line in [
+        rf"POST /v1/chat/completions 200 \S+s model={LLM} prompt_tokens=\d+ .* finish=end",
+        rf"POST /api/generate 200 \S+s model={LLM} .* generated_tokens=\d+ finish=end",
+        r"POST /v1/chat/completions 404 \S+s error=model_not_found",
+        r"GET /api/tags 200 \S+s",
+        rf"POST /v1/chat/completions 499 \S+s model={LLM} finish=cancelled",
+    ]:
+        assert re.search(rf"^\S+ 127\.0\.0\.1 {line}$", server.log(), re.MULTILINE), (
+            line
+        )
+    assert "secret" not in server.log()

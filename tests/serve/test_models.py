@@ -10,8 +10,7 @@ from harness import LLAMA, LLM, VLM, Server, Start, plain_and_streamed, wait_for
 
 
 def copy_hef(server: Server, name: str, to: Path) -> str:
-    assert server.port
-    return str(shutil.copy(next(server.folder.rglob(f"{name}.hef")), to))
+    return str(shutil.copy(server.hef(name), to))
 
 
 def test_the_list(start: Start) -> None:
@@ -91,3 +90,45 @@ def test_a_refused_load_leaves_the_server_working(start: Start) -> None:
     assert error["code"] == "model_load_failed"
     assert "HAILO_INVALID_HEF" in error["message"]
     assert LLM in server.say()
+
+
+def test_the_list_has_context_sizes_and_starts_with_the_usual_model(
+    start: Start,
+) -> None:
+    server = start(context=512)
+    first, *_ = models = server.client.models.list().data
+    assert (first.id, first.max_model_len) == (LLM, 2048)
+    assert [model.max_model_len for model in models if model.id == VLM] == [2048]
+    server.chat()
+    assert server.client.models.retrieve(LLM).max_model_len == 512
+    assert start("--model", VLM).client.models.list().data[0].id == VLM
+
+
+def test_an_ambiguous_name_gets_both_models(start: Start, tmp_path: Path) -> None:
+    (tmp_path / "Llama3.2-3B-Instruct.hef").touch()
+    error = start(env={"HAILORT_MODEL_PATH": str(tmp_path)}).refusal(
+        400, model="llama3.2"
+    )
+    for word in ["ambiguous", LLAMA, "Llama3.2-3B-Instruct"]:
+        assert word in error["message"]
+
+
+def test_an_unreadable_folder_is_not_taken_for_an_empty_one(
+    start: Start, tmp_path: Path
+) -> None:
+    # Unlike a folder's mode, a link to itself also stops root.
+    folder = tmp_path / "loop"
+    folder.symlink_to(folder)
+    server = start(env={"HAILORT_MODEL_PATH": str(folder)})
+    assert server.refusal(503, model="tuned")["code"] == "models_unavailable"
+    assert server.call("GET /v1/models")[0] == server.call("GET /api/tags")[0] == 503
+    assert str(folder) in server.log()
+    assert LLM in server.say()
+
+
+def test_the_loaded_model_needs_no_file(start: Start) -> None:
+    server = start()
+    server.chat()
+    server.hef(LLM).unlink()
+    assert LLM in server.say(model="qwen2.5:1.5b")
+    assert server.loads() == [LLM]

@@ -1,9 +1,24 @@
 """Tools, their calls and their results."""
 
 import json
+from typing import Any
 
-from harness import LLM, Json, Server, Start, user
+import openai
+import pytest
 
+from harness import (
+    LLAMA,
+    LLM,
+    Json,
+    Server,
+    Start,
+    plain_and_streamed,
+    text,
+    tool_call,
+    user,
+)
+
+FUNCTION_CALLING = "Qwen2-1.5B-Instruct-Function-Calling-v1"
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}}
 WEATHER = {"name": "weather", "description": "Gives the weather", "parameters": CITY}
 TOOLS = [{"type": "function", "function": WEATHER}]
@@ -63,9 +78,79 @@ def test_a_model_that_takes_no_tools_says_so(server: Server) -> None:
     assert "ignores tools" in error["message"]
 
 
-def test_a_call_that_the_cap_cuts_off_is_the_requests_fault(start: Start) -> None:
-    server = start(replies=[{"tokens": ["<tool_call>", '{"name": ', '"weather"}']}])
-    assert server.refusal(400, tools=TOOLS, max_tokens=2)["param"] == "max_tokens"
+@pytest.mark.parametrize(
+    ("model", "tokens", "content"),
+    [
+        (LLM, ["<tool_call>", '{"name": ', '"weather"}'], ""),
+        ("qwen3:1.7b", ["<tool_call>", '{"name": ', '"weather"}'], ""),
+        (FUNCTION_CALLING, ["<tool_call>", '{"name": ', '"weather"}'], ""),
+        (LLAMA, ['{"name": "weather", ', '"parameters": {', "}}"], ""),
+        (LLAMA, ['{"name": "Ann", ', '"age": ', "7}"], '{"name": "Ann", "age": '),
+    ],
+    ids=["Qwen2.5", "Qwen3", "function calling", "Llama", "Llama's JSON answer"],
+)
+def test_what_the_cap_cuts_off_finishes_with_length(
+    start: Start, model: str, tokens: list[str], content: str
+) -> None:
+    server = start(replies=[{"tokens": tokens}])
+    fields = {
+        "model": model,
+        "tools": TOOLS,
+        "max_tokens": 2,
+        "reasoning_effort": "none",
+    }
+    reply = server.chat(**fields)
+    (choice,) = reply.choices
+    assert (choice.finish_reason, choice.message.tool_calls) == ("length", None)
+    assert choice.message.content.strip() == content.strip()
+    assert reply.usage.completion_tokens == 2
+    assert reply.usage.prompt_tokens == server.prompts()[0]["tokens"]
+
+    chunks = list(server.chat(stream=True, **fields))
+    assert chunks[-1].choices[0].finish_reason == "length"
+    assert text(chunks) == choice.message.content
+    options = {"num_predict": 2}
+    last = server.ollama.chat(
+        model, [user("Hello")], tools=TOOLS, think=False, options=options
+    )
+    assert (last.done_reason, last.message.tool_calls) == ("length", None)
+
+
+def test_an_invented_tool_costs_one_generation(start: Start) -> None:
+    server = start(replies=[tool_call("teleport", to="Oslo")])
+    client = openai.OpenAI(base_url=f"{server.url}/v1", api_key="unused")
+    assert client.max_retries == 2
+    with pytest.raises(openai.InternalServerError, match="teleport"):
+        client.chat.completions.create(model=LLM, messages=[user("Go")], tools=TOOLS)
+    assert len(server.prompts()) == 1
+    assert "teleport" not in server.log()
+
+
+@plain_and_streamed
+@pytest.mark.parametrize(
+    "choice", ["required", {"type": "function", "function": {"name": "weather"}}]
+)
+def test_a_forced_call(start: Start, choice: Any, stream: bool) -> None:
+    server = start(replies=[calls("Oslo")])
+    reply = server.chat(tools=TOOLS, tool_choice=choice, stream=stream)
+    if stream:
+        made = [
+            call for chunk in reply for call in chunk.choices[0].delta.tool_calls or []
+        ]
+    else:
+        made = reply.choices[0].message.tool_calls
+    assert [json.loads(call.function.arguments) for call in made] == [{"city": "Oslo"}]
+    *_, begun = server.prompts()[0]["context"].split("<|im_start|>assistant\n")
+    assert begun.startswith("<tool_call>")
+
+
+def test_only_a_strict_tools_arguments_are_checked(start: Start) -> None:
+    server = start(replies=[tool_call("weather", city=["Oslo"])])
+    assert server.chat(tools=TOOLS).choices[0].finish_reason == "tool_calls"
+    strict = [{"type": "function", "function": WEATHER | {"strict": True}}]
+    error = server.refusal(500, tools=strict)
+    assert error["code"] == "malformed_tool_call"
+    assert "city" in error["message"]
 
 
 def test_a_malformed_call_is_an_error_with_its_text(start: Start) -> None:

@@ -3,21 +3,25 @@
 use std::fmt::Display;
 use std::ops::RangeInclusive;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::Result;
-use crate::error::{ApiError, excerpt};
+use super::json::{self, Document};
+use crate::server::error::{ApiError, Result, excerpt};
 
 /// A key that is absent and one that is `null` are the same.
 pub struct Field<'a> {
     pub value: &'a Value,
     path: String,
+    document: &'a Document,
 }
 
 impl<'a> Field<'a> {
-    pub fn root(value: &'a Value) -> Self {
-        let path = String::new();
-        Self { value, path }
+    pub fn root(document: &'a Document) -> Self {
+        Self {
+            value: &document.root,
+            path: String::new(),
+            document,
+        }
     }
 
     /// A key of this object. If the object is unset, so are its keys.
@@ -25,10 +29,15 @@ impl<'a> Field<'a> {
         if !self.value.is_object() && !self.value.is_null() {
             return Err(self.expected("an object"));
         }
+        debug_assert!(
+            !self.path.is_empty() || json::is_kept(key),
+            "{key} is skipped when a body is parsed"
+        );
         let dot = if self.path.is_empty() { "" } else { "." };
         Ok(Self {
             value: &self.value[key],
             path: format!("{}{dot}{key}", self.path),
+            document: self.document,
         })
     }
 
@@ -36,7 +45,11 @@ impl<'a> Field<'a> {
     pub fn each<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<Vec<T>> {
         let item = |(index, value)| {
             let path = format!("{}[{index}]", self.path);
-            read(&Self { value, path })
+            read(&Self {
+                value,
+                path,
+                document: self.document,
+            })
         };
         match self.value {
             Value::Null => Ok(Vec::new()),
@@ -53,12 +66,29 @@ impl<'a> Field<'a> {
         self.value.as_str().ok_or_else(|| self.expected("a string"))
     }
 
-    pub fn flag_or(&self, default: bool) -> Result<bool> {
-        match self.value {
-            Value::Null => Ok(default),
-            Value::Bool(flag) => Ok(*flag),
-            _ => Err(self.expected("true or false")),
+    /// A string, which is empty if it is unset.
+    pub fn text_or_empty(&self) -> Result<&'a str> {
+        Ok(self.optional(Self::text)?.unwrap_or_default())
+    }
+
+    /// A JSON object that is written in a string. An empty string is an empty object.
+    pub fn object_in_text(&self) -> Result<Value> {
+        let text = self.text()?.trim();
+        if text.is_empty() {
+            return Ok(Map::new().into());
         }
+        let object = self.document.parse_inner(text)?.filter(Value::is_object);
+        object.ok_or_else(|| self.expected("a JSON object, written as a string"))
+    }
+
+    pub fn flag(&self) -> Result<bool> {
+        self.value
+            .as_bool()
+            .ok_or_else(|| self.expected("true or false"))
+    }
+
+    pub fn flag_or(&self, default: bool) -> Result<bool> {
+        Ok(self.optional(Self::flag)?.unwrap_or(default))
     }
 
     pub fn number(&self, range: RangeInclusive<f64>) -> Result<f32> {
@@ -73,6 +103,16 @@ impl<'a> Field<'a> {
         let count = self.value.as_u64().filter(|count| *count > 0);
         let count = count.ok_or_else(|| self.expected("an integer of 1 or more"))?;
         T::try_from(count).map_err(|_| self.invalid(format!("{count} is too large")))
+    }
+
+    /// Refuses an option that it would be wrong to ignore, unless it is unset or has the value
+    /// that asks for nothing.
+    pub fn refuse_unless(&self, neutral: &Value, reason: &str) -> Result<()> {
+        let same_number = neutral.is_number() && self.value.as_f64() == neutral.as_f64();
+        if self.value.is_null() || self.value == neutral || same_number {
+            return Ok(());
+        }
+        Err(self.unsupported(format!("{reason}. Leave it out, or set it to {neutral}")))
     }
 
     pub fn expected(&self, what: impl Display) -> ApiError {

@@ -1,16 +1,24 @@
-//! Errors in OpenAI's shape.
+//! What a client is told about a failure.
 
 use std::fmt::Display;
 
 use axum::Json;
-use axum::http::StatusCode;
+use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hailort_genai::{Error, Fault, Recovery};
 use serde_json::{Value, json};
 use tokio::task::JoinError;
 
-use crate::stop::Stop;
+use super::stop::Stop;
+use crate::console::note;
 
+pub type Result<T, E = ApiError> = std::result::Result<T, E>;
+
+const MALFORMED_CALL: &str = "malformed_tool_call";
+const MALFORMED_ANSWER: &str = "malformed_answer";
+
+/// An error's response. It has OpenAI's shape, which `routes` changes for Ollama's routes.
+#[derive(Clone)]
 pub struct ApiError {
     status: StatusCode,
     code: &'static str,
@@ -26,6 +34,10 @@ impl ApiError {
             message: message.into(),
             param: None,
         }
+    }
+
+    pub fn code(&self) -> &'static str {
+        self.code
     }
 
     /// Names the field that is at fault.
@@ -48,7 +60,7 @@ impl ApiError {
         }
     }
 
-    /// What to tell a client about a failed generation. A failure on the server's side is logged
+    /// What to tell a client about an error of the library. A failure on the server's side is logged
     /// in full, and one that no later request could get past stops the server.
     pub fn report(error: Error, stop: &Stop) -> Self {
         if matches!(error.recovery(), Recovery::Reopen | Recovery::GiveUp) {
@@ -57,10 +69,16 @@ impl ApiError {
             return Self::new(503, "device_unavailable", message);
         }
         let told = Self::describe(&error);
-        if told.status.is_server_error() && !matches!(error, Error::Closed { .. }) {
-            crate::log(format!("A request failed: {error}"));
+        // The message of a malformed reply quotes the reply, which must stay out of the log.
+        let is_closed = matches!(error, Error::Closed { .. });
+        if told.status.is_server_error() && !is_closed && !told.is_malformed_reply() {
+            note(format_args!("A request failed: {error}"));
         }
         told
+    }
+
+    fn is_malformed_reply(&self) -> bool {
+        [MALFORMED_CALL, MALFORMED_ANSWER].contains(&self.code)
     }
 
     /// The library's messages may hold paths, so only those that are known not to are passed on.
@@ -76,6 +94,7 @@ impl ApiError {
             },
             Error::InvalidRequest { reason, .. } => Self::invalid("messages", reason),
             Error::Picture { problem, .. } => Self::invalid("messages", problem),
+            Error::Audio { problem, .. } => Self::invalid("file", problem),
             Error::Template { reason, .. } => {
                 let reason = format!("the model's chat template refused them: {reason}");
                 Self::invalid("messages", reason)
@@ -88,13 +107,10 @@ impl ApiError {
             } => {
                 let message = format!(
                     "this model's maximum context length is {limit} tokens, reply included, and \
-                     the messages take {prompt_tokens} tokens. Send fewer or shorter messages"
+                     the messages take {prompt_tokens} tokens. Send fewer or shorter messages, or \
+                     fewer tools"
                 );
                 Self::new(400, "context_length_exceeded", message).param("messages")
-            }
-            Error::QueueFull { limit, .. } => {
-                let message = format!("the queue is full (its limit is {limit}). Try again later");
-                Self::new(429, "queue_full", message)
             }
             Error::File { problem, .. } => bad_model(problem),
             Error::Load { status, .. } => bad_model(status),
@@ -107,24 +123,22 @@ impl ApiError {
             Error::Fault { .. } | Error::Hailo { .. } => {
                 Self::new(500, "device_error", error.to_string())
             }
-            Error::MalformedToolCall { capped: true, .. } => Self::invalid("max_tokens", error),
-            Error::MalformedToolCall { .. } => {
-                Self::new(500, "malformed_tool_call", error.to_string())
-            }
+            Error::MalformedToolCall { .. } => Self::new(500, MALFORMED_CALL, error.to_string()),
+            Error::MalformedAnswer { .. } => Self::new(500, MALFORMED_ANSWER, error.to_string()),
             _ => Self::internal(),
         }
     }
 
-    fn stopping() -> Self {
+    pub fn stopping() -> Self {
         let message = "the server is stopping. Ask again once it is back";
         Self::new(503, "server_stopping", message)
     }
 
-    fn internal() -> Self {
+    pub fn internal() -> Self {
         Self::new(500, "internal_error", "the server failed. Its log says why")
     }
 
-    pub fn to_json(&self) -> Value {
+    pub fn to_openai_json(&self) -> Value {
         let kind = match self.status.as_u16() {
             429 => "rate_limit_error",
             ..500 => "invalid_request_error",
@@ -132,6 +146,10 @@ impl ApiError {
         };
         let (message, param, code) = (&self.message, &self.param, self.code);
         json!({"error": {"message": message, "type": kind, "param": param, "code": code}})
+    }
+
+    pub fn to_ollama_json(&self) -> Value {
+        json!({"error": self.message})
     }
 }
 
@@ -144,7 +162,14 @@ impl From<JoinError> for ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        (self.status, Json(self.to_json())).into_response()
+        let mut response = (self.status, Json(self.to_openai_json())).into_response();
+        // OpenAI's clients repeat a request that got a 500, unless this header tells them not to.
+        if self.is_malformed_reply() {
+            let no = HeaderValue::from_static("false");
+            response.headers_mut().insert("x-should-retry", no);
+        }
+        response.extensions_mut().insert(self);
+        response
     }
 }
 

@@ -11,8 +11,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-use crate::error::ApiError;
-use crate::{App, body};
+use super::error::ApiError;
+use super::{App, body};
 
 pub struct ApiKey(Vec<u8>);
 
@@ -41,12 +41,12 @@ impl ApiKey {
 }
 
 /// Lets a request through if it has the key, or if the server has none.
-pub async fn require_key(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+pub async fn require(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let header = request.headers().get(AUTHORIZATION);
     if app.key.as_ref().is_none_or(|key| key.admits(header)) {
         return next.run(request).await;
     }
-    body::discard(request.into_body()).await;
+    body::discard(request.into_body());
     let message = "the API key is missing or wrong. Send it as `Authorization: Bearer KEY`";
     let error = ApiError::new(401, "invalid_api_key", message);
     ([(WWW_AUTHENTICATE, "Bearer")], error).into_response()

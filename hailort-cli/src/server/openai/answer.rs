@@ -1,9 +1,12 @@
 //! A reply in OpenAI's shape, whole or in chunks.
 
+use std::hash::{BuildHasher, RandomState};
 use std::time::UNIX_EPOCH;
 
-use hailort_genai::{Event, Finish, Reply, ToolCall, Usage};
+use hailort_genai::{Event, Reply, ToolCall, Usage};
 use serde_json::{Value, json};
+
+use crate::server::generation::is_whole;
 
 /// What the client asked of the answer's shape.
 pub struct Form {
@@ -23,8 +26,10 @@ pub struct Answer {
 
 impl Answer {
     pub fn new(model: String, form: Form) -> Self {
+        // Each `RandomState` has its own random keys.
+        let random = || RandomState::new().hash_one(());
         Self {
-            id: format!("chatcmpl-{:032x}", fastrand::u128(..)),
+            id: format!("chatcmpl-{:016x}{:016x}", random(), random()),
             created: UNIX_EPOCH.elapsed().unwrap_or_default().as_secs(),
             model,
             form,
@@ -116,10 +121,12 @@ fn tool_call(call: &ToolCall) -> Value {
 
 /// Clients accept only OpenAI's reasons, and of those, `length` says that a reply was cut short.
 fn finish_reason(reply: &Reply) -> &'static str {
-    match reply.finish {
-        Finish::End | Finish::Stop if reply.tool_calls.is_empty() => "stop",
-        Finish::End | Finish::Stop | Finish::ToolCalls => "tool_calls",
-        _ => "length",
+    if !is_whole(reply) {
+        "length"
+    } else if reply.tool_calls.is_empty() {
+        "stop"
+    } else {
+        "tool_calls"
     }
 }
 

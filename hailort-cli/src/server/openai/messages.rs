@@ -3,7 +3,9 @@
 use hailort_genai::{Message, Part, Role};
 use serde_json::Value;
 
-use super::{Field, Result, picture, tools};
+use super::tools;
+use crate::server::error::Result;
+use crate::server::read::{Field, picture};
 
 pub fn read(messages: &Field) -> Result<Vec<Message>> {
     let all = messages.each(message)?;
@@ -54,7 +56,7 @@ fn part(field: &Field, role: Role) -> Result<Part> {
     match kind.text()? {
         key @ ("text" | "refusal") => Ok(Part::Text(field.get(key)?.text()?.into())),
         "image_url" if role == Role::User => {
-            let picture = picture::read(&field.get("image_url")?.get("url")?)?;
+            let picture = picture::from_data_url(&field.get("image_url")?.get("url")?)?;
             Ok(Part::Image(picture.into()))
         }
         "image_url" => Err(kind.invalid("only a user's message can hold a picture")),
