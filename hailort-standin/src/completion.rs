@@ -72,7 +72,10 @@ impl Completion {
             progress,
         };
         if prefill_only {
-            completion.read(PREFILL_TIMEOUT)?;
+            let text = completion.read(PREFILL_TIMEOUT)?;
+            if !text.is_empty() || completion.progress() != progress::CAPPED {
+                return Err(status::INTERNAL_FAILURE);
+            }
         }
         Ok(completion)
     }

@@ -87,8 +87,11 @@ private:
         if (status == HAILO_SUCCESS || !FAILED_ABORT_TERMINATES) {
             return status;
         }
-        // Closing ends the reader thread, and a reply of success makes libhailort join it.
-        m_inner->close();
+        // A reply of success makes libhailort join its reader thread, which ends on a closed
+        // connection.
+        if (status != HGENAI_COMMUNICATION_CLOSED) {
+            m_inner->close();
+        }
         m_reply = bytes_of(Length{sizeof(m_action)}) + bytes_of(m_action);
         return HAILO_SUCCESS;
     }

@@ -117,7 +117,7 @@ void data_that_looks_like_an_abort_is_sent_as_it_is() {
 void an_abort_on_a_broken_connection_succeeds_only_where_it_must() {
     const auto fake = std::make_shared<Fake>();
     hgenai::Abortable abortable(fake, 0, *hgenai::ABORT_ACTION);
-    fake->status = HGENAI_COMMUNICATION_CLOSED;
+    fake->status = HAILO_INTERNAL_FAILURE;
     assert(!exchange(abortable, {"read 1"}));
     assert((exchange(abortable, {ABORT}) == ABORT) == hgenai::FAILED_ABORT_TERMINATES);
     assert(fake->closed == hgenai::FAILED_ABORT_TERMINATES);

@@ -50,8 +50,10 @@ fn open(sim: &Simulator) -> *mut hgenai_device {
     device
 }
 
+/// The names of the events, from the attempt to open the device that succeeded.
 fn events(sim: &Simulator) -> Vec<&'static str> {
-    sim.trace().iter().map(TraceEvent::name).collect()
+    let mut names: Vec<_> = sim.trace().iter().map(TraceEvent::name).collect();
+    names.split_off(names.iter().rposition(|name| *name == "open").unwrap())
 }
 
 fn wait_for(sim: &Simulator, event: &str) {

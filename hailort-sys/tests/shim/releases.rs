@@ -32,11 +32,11 @@ fn a_notification_arrives() {
 fn a_cap_of_zero_only_prefills_where_the_release_can() {
     let mut rig = Rig::new(LLM, "{}");
     if release() == Release::V5_1_1 {
-        assert_eq!(rig.start("p", &[], 0), HGENAI_UNSUPPORTED);
+        assert_eq!(rig.start("p q", &[], 0), HGENAI_UNSUPPORTED);
         assert_eq!(rig.usage(), Ok(0));
     } else {
-        assert_eq!(rig.start("p", &[], 0), 0);
-        assert_eq!(rig.last_context(), "p");
+        assert_eq!(rig.start("p q", &[], 0), 0);
+        assert_eq!(rig.last_context(), "p q");
     }
     rig.release();
 }
@@ -56,7 +56,7 @@ fn what_a_release_lacks_is_refused_before_anything_is_sent() {
         ..Default::default()
     };
     let one_video = hgenai_prompt {
-        text: "<|video_pad|>".into(),
+        text: "<|video_pad|>?".into(),
         videos: &video,
         video_count: 1,
         ..Default::default()
@@ -85,7 +85,7 @@ fn what_a_release_lacks_is_refused_before_anything_is_sent() {
             assert_eq!(rig.read_to_end().0[0], "a");
         }
     }
-    assert_eq!(rig.start("<|image_pad|>", &frames[..1], 9), 0);
+    assert_eq!(rig.start("<|image_pad|>?", &frames[..1], 9), 0);
     assert_eq!(rig.read_to_end().0[0], "a");
     rig.release();
 }
