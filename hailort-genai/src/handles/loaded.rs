@@ -83,6 +83,12 @@ impl Loaded {
             .await
     }
 
+    async fn prefill(&self, request: Request) -> Result<()> {
+        self.worker
+            .prefill(self.target.clone(), self.admit(request)?)
+            .await
+    }
+
     async fn snapshot(&self, request: Request) -> Result<Snapshot> {
         self.worker
             .snapshot(self.target.clone(), self.admit(request)?)
@@ -169,6 +175,52 @@ macro_rules! loaded_model {
                     .await
             }
 
+            /// Prefills a chat's messages, pictures and tools, and keeps the result for requests
+            /// to start from. [`Snapshot`] has an example.
+            ///
+            /// # Errors
+            ///
+            /// As for [`prefill`](Self::prefill).
+            pub fn snapshot(&self, start: impl Into<Request>) -> Result<Snapshot> {
+                pollster::block_on(self.0.snapshot(start.into()))
+            }
+
+            /// [`snapshot`](Self::snapshot), for a task.
+            #[cfg(feature = "tokio")]
+            pub async fn snapshot_async(&self, start: impl Into<Request>) -> Result<Snapshot> {
+                self.0.snapshot(start.into()).await
+            }
+
+            /// Puts a chat on the device ahead of its next question, and waits until it is there.
+            /// Call it while the user is still speaking or typing. Give it the `thinking`, `fit`,
+            /// `max_tokens` and `auto_trim` that the question will have. On HailoRT 5.1.1, which
+            /// cannot prefill alone, it does nothing.
+            ///
+            /// ```
+            /// # use hailort_genai::{Chat, Llm, Message, sim::Simulator};
+            /// # let llm = Llm::load(&Simulator::start()?.open()?, "qwen2.5:1.5b")?;
+            /// let mut chat = Chat::new().system("You answer questions about the house.");
+            /// llm.prefill(&chat)?;
+            /// chat.push(Message::user("Is the door locked?"));
+            /// let reply = llm.generate(&chat)?.reply()?; // sends only the question
+            /// # Ok::<(), hailort_genai::Error>(())
+            /// ```
+            ///
+            /// # Errors
+            ///
+            /// [`ContextOverflow`](crate::Error::ContextOverflow) if the chat does not fit,
+            /// [`Unsupported`](crate::Error::Unsupported) for a raw request, and the errors of
+            /// [`generate`](Self::generate) and of its reply.
+            pub fn prefill(&self, chat: impl Into<Request>) -> Result<()> {
+                pollster::block_on(self.0.prefill(chat.into()))
+            }
+
+            /// [`prefill`](Self::prefill), for a task.
+            #[cfg(feature = "tokio")]
+            pub async fn prefill_async(&self, chat: impl Into<Request>) -> Result<()> {
+                self.0.prefill(chat.into()).await
+            }
+
             /// Releases the model now, for every clone, and reports what `Drop` can only log.
             /// Running and later requests fail with [`Closed`](crate::Error::Closed).
             pub fn close(&self) -> Result<()> {
@@ -226,19 +278,6 @@ macro_rules! loaded_model {
 
 loaded_model!(Llm);
 loaded_model!(Vlm);
-
-impl Llm {
-    /// Prefills a chat's messages and tools, and keeps the result for requests to start from.
-    pub fn snapshot(&self, start: impl Into<Request>) -> Result<Snapshot> {
-        pollster::block_on(self.0.snapshot(start.into()))
-    }
-
-    /// [`snapshot`](Self::snapshot), for a task.
-    #[cfg(feature = "tokio")]
-    pub async fn snapshot_async(&self, start: impl Into<Request>) -> Result<Snapshot> {
-        self.0.snapshot(start.into()).await
-    }
-}
 
 impl Vlm {
     /// The frame that the model takes.

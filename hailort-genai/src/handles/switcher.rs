@@ -135,10 +135,15 @@ impl Switcher {
         self.0.trim(target(model, chat), chat, budget).await
     }
 
-    /// Switches to an LLM, and does as [`Llm::snapshot`](crate::Llm::snapshot). The snapshot
+    /// Switches to a model, and does as [`Llm::snapshot`](crate::Llm::snapshot). The snapshot
     /// stays good after further switches.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`load`](Self::load) and of [`Llm::snapshot`](crate::Llm::snapshot).
     pub fn snapshot(&self, model: impl AsRef<Path>, start: impl Into<Request>) -> Result<Snapshot> {
-        pollster::block_on(self.0.snapshot(llm(model), start.into().checked()?))
+        let request = start.into().checked()?;
+        pollster::block_on(self.0.snapshot(target(model, &request.chat), request))
     }
 
     /// [`snapshot`](Self::snapshot), for a task.
@@ -148,7 +153,29 @@ impl Switcher {
         model: impl AsRef<Path>,
         start: impl Into<Request>,
     ) -> Result<Snapshot> {
-        self.0.snapshot(llm(model), start.into().checked()?).await
+        let request = start.into().checked()?;
+        self.0.snapshot(target(model, &request.chat), request).await
+    }
+
+    /// Switches to a model, and does as [`Llm::prefill`](crate::Llm::prefill).
+    ///
+    /// # Errors
+    ///
+    /// Those of [`load`](Self::load) and of [`Llm::prefill`](crate::Llm::prefill).
+    pub fn prefill(&self, model: impl AsRef<Path>, chat: impl Into<Request>) -> Result<()> {
+        let request = chat.into().checked()?;
+        pollster::block_on(self.0.prefill(target(model, &request.chat), request))
+    }
+
+    /// [`prefill`](Self::prefill), for a task.
+    #[cfg(feature = "tokio")]
+    pub async fn prefill_async(
+        &self,
+        model: impl AsRef<Path>,
+        chat: impl Into<Request>,
+    ) -> Result<()> {
+        let request = chat.into().checked()?;
+        self.0.prefill(target(model, &request.chat), request).await
     }
 
     /// Releases the loaded model now, and ends the switcher for every clone. A load that is under
@@ -174,12 +201,5 @@ fn target(model: impl AsRef<Path>, chat: &Chat) -> Target {
     Target {
         model: model.as_ref().into(),
         kind: chat.has_pictures().then_some(ModelKind::Vlm),
-    }
-}
-
-fn llm(model: impl AsRef<Path>) -> Target {
-    Target {
-        model: model.as_ref().into(),
-        kind: Some(ModelKind::Llm),
     }
 }

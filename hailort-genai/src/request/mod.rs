@@ -228,6 +228,17 @@ impl Request {
         self.clone().checked().map(drop)
     }
 
+    /// The same request for other messages.
+    pub(crate) fn with_chat(&self, chat: Chat) -> Self {
+        Self {
+            chat,
+            raw: self.raw.clone(),
+            snapshot: self.snapshot.clone(),
+            options: self.options.clone(),
+            typed: self.typed.clone(),
+        }
+    }
+
     /// Checks what needs no model, and lets go of a snapshot that is of no use.
     pub(crate) fn checked(mut self) -> Result<Self> {
         self.options.check()?;

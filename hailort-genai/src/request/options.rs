@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::Moment;
 use crate::native::Sampling;
 use crate::{Canceller, Error, Fit, Result};
 
@@ -11,6 +12,10 @@ const MAX_STOPS: usize = 64;
 const MAX_STOP_BYTES: usize = 256;
 /// Below this, sampling is greedy in all but name, and dividing by it could overflow.
 const GREEDY_BELOW: f32 = 1e-4;
+/// The device's defaults for an LLM. They stand in for those of a model that would never sample.
+const SAMPLING_TEMPERATURE: f32 = 0.7;
+const SAMPLING_TOP_P: f32 = 0.8;
+const SAMPLING_TOP_K: u32 = 20;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Options {
@@ -25,6 +30,8 @@ pub(crate) struct Options {
     /// The text with which the reply begins.
     pub start: String,
     pub auto_trim: bool,
+    /// The time to give the template, in place of the present one.
+    pub moment: Option<Moment>,
     pub thinking: Option<bool>,
     pub allow_repetition: bool,
     pub fresh: bool,
@@ -98,6 +105,18 @@ impl Options {
             .temperature
             .is_some_and(|temperature| temperature < GREEDY_BELOW);
         let tuned = self.temperature.is_some() || self.top_p.is_some() || self.top_k.is_some();
+        let asks_to_sample = !greedy && self.do_sample.unwrap_or(tuned);
+        // A VLM's defaults leave one token to choose from, so no single option would have an effect.
+        let defaults = if asks_to_sample && defaults.top_k == 1 {
+            Sampling {
+                temperature: SAMPLING_TEMPERATURE,
+                top_p: SAMPLING_TOP_P,
+                top_k: SAMPLING_TOP_K,
+                ..*defaults
+            }
+        } else {
+            *defaults
+        };
         Sampling {
             temperature: self
                 .temperature

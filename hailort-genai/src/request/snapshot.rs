@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Moment;
 use crate::model::Identity;
-use crate::{Chat, Error, FileProblem, Message, Request, Result, storage};
+use crate::{Chat, Error, FileProblem, Fit, Message, Request, Result, storage};
 
 const MAGIC: &[u8; 8] = b"HGENSNAP";
 const VERSION: u32 = 1;
@@ -52,6 +52,9 @@ pub(crate) struct SnapshotHeader {
     pub tokens: usize,
     /// The time that the template was given, since it may have printed the date.
     pub made: Moment,
+    /// The name of the way that its pictures were fitted, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fit: Option<String>,
 }
 
 impl Snapshot {
@@ -67,7 +70,12 @@ impl Snapshot {
     pub fn ask(&self, question: impl Into<String>) -> Request {
         let mut chat = self.chat().clone();
         chat.push(Message::user(question));
-        Request::from(chat).reuse(self)
+        Request::from(chat).reuse(self).fit(self.fit())
+    }
+
+    pub(crate) fn fit(&self) -> Fit {
+        let name = self.header.fit.as_deref();
+        name.and_then(|name| name.parse().ok()).unwrap_or_default()
     }
 
     /// The messages and tools that it was made from.
@@ -75,7 +83,8 @@ impl Snapshot {
         &self.header.chat
     }
 
-    /// The tokens that it holds, which a request that starts from it does not send.
+    /// The tokens that it holds, which a request that starts from it does not send. On HailoRT
+    /// 5.1.1, which cannot prefill alone, a snapshot has only its text, and this is 0.
     pub fn tokens(&self) -> usize {
         self.header.tokens
     }
@@ -87,6 +96,10 @@ impl Snapshot {
 
     /// Writes the snapshot in a versioned format that every later release can read. The file is
     /// replaced atomically.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::File`] if it cannot be written. The old file is then unchanged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let header = serde_json::to_vec(&*self.header);

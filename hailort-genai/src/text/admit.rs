@@ -1,33 +1,56 @@
-//! Whether a request's pictures and snapshot suit a model.
+//! Whether a request's pictures and snapshot suit a model, and the HailoRT release.
 
-use crate::{Error, FrameSpec, ModelInfo, Request, Result};
-
-/// Qwen3-VL's frame. That model takes one frame and no video, and says so only by a bare status.
-const ONE_FRAME_ONLY: FrameSpec = FrameSpec::new(512, 288);
+use super::family::qwen_vl;
+use crate::{Chat, Error, ModelInfo, Request, Result, native};
 
 impl ModelInfo {
-    /// Refuses a request whose pictures or snapshot do not suit this model.
+    /// Refuses what this model cannot take. With `auto_trim`, old pictures may still be dropped,
+    /// so their number is checked only after that.
     pub(crate) fn admit(&self, request: &Request) -> Result<()> {
-        let (name, chat) = (&self.name, &request.chat);
-        request
-            .snapshot
-            .iter()
-            .try_for_each(|snapshot| snapshot.check_model(&self.identity))?;
+        let chat = &request.chat;
+        if let Some(snapshot) = &request.snapshot {
+            snapshot.check_model(&self.identity)?;
+        }
         let Some(spec) = self.frame_spec else {
-            let refusal =
-                || Error::unsupported(format!("{name} is an LLM and takes no pictures. Use a VLM"));
-            return (!chat.has_pictures()).then_some(()).ok_or_else(refusal);
+            if chat.has_pictures() {
+                let name = &self.name;
+                return Err(Error::unsupported(format!(
+                    "{name} is an LLM and takes no pictures. Use a VLM"
+                )));
+            }
+            return Ok(());
         };
-        let (pictures, videos) = (chat.images().count(), chat.videos().count());
-        if spec == ONE_FRAME_ONLY && (pictures > 1 || videos > 0) {
-            return Err(Error::unsupported(format!(
-                "{name} takes one frame (one picture) and no video, and this conversation has \
-                 {pictures} pictures and {videos} videos. Send one picture at a time, or use \
-                 Qwen2-VL"
-            )));
+        if !request.options.auto_trim {
+            self.admit_frame_count(chat)?;
         }
         chat.images()
             .chain(chat.videos().flatten())
             .try_for_each(|image| image.check(spec))
+    }
+
+    pub(super) fn admit_frame_count(&self, chat: &Chat) -> Result<()> {
+        let (pictures, videos) = (chat.images().count(), chat.videos().count());
+        let (release, version) = (native::capabilities(), native::library_version());
+        let reason = if qwen_vl::takes_one_frame_only(self) && (pictures > 1 || videos > 0) {
+            format!(
+                "{} takes one frame (one picture) and no video, and this conversation has \
+                 {pictures} pictures and {videos} videos. Send one picture at a time, or use \
+                 Qwen2-VL",
+                self.name
+            )
+        } else if videos > 0 && !release.video {
+            format!(
+                "HailoRT {version} takes no video. Send its frames as pictures, or upgrade to 5.2 or later"
+            )
+        } else if pictures > release.most_frames {
+            format!(
+                "HailoRT {version} takes at most {} pictures, and this conversation has \
+                 {pictures}. Drop some, or upgrade to 5.2 or later",
+                release.most_frames
+            )
+        } else {
+            return Ok(());
+        };
+        Err(Error::unsupported(reason))
     }
 }

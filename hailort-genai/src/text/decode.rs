@@ -7,9 +7,9 @@
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
-use super::outbox::Outbox;
+use super::output::Output;
 use crate::native::{Completion, Progress};
-use crate::sync::{Ticket, after};
+use crate::sync::after;
 use crate::worker::{Monitor, stalled};
 use crate::{Fault, Finish, Result, limits};
 
@@ -23,7 +23,8 @@ const PROBE_EVERY: Duration = Duration::from_millis(200);
 const PROBES_TO_BE_SURE: u32 = 4;
 /// A character takes up to four tokens, which read as empty until it is complete.
 const EMPTY_READS_IN_A_CHARACTER: usize = 4;
-/// After a byte that is not UTF-8, every read is empty. This many are not waited out.
+/// Reads stay empty for as long as the model writes bytes that are not UTF-8. This many are not
+/// waited out.
 const EMPTY_READS_TO_GIVE_UP: usize = 64;
 
 pub(super) struct Limits {
@@ -37,10 +38,28 @@ pub(super) struct Limits {
 /// Everything that the device sent, wanted or not.
 #[derive(Default)]
 pub(super) struct Transcript {
-    pub text: String,
-    pub reads: usize,
-    /// Whether the model ended by itself, and `text` is all that it generated.
-    pub is_whole: bool,
+    /// The text of each read.
+    pub tokens: Vec<String>,
+    /// Whether a cap or an abort ended it, so that its last tokens are the recovery sequence.
+    pub is_interrupted: bool,
+}
+
+impl Transcript {
+    /// Whether the text is exactly that of the tokens, with no byte lost or replaced, and the last
+    /// `held_back` of them begin a character.
+    pub fn is_exact(&self, held_back: usize) -> bool {
+        let Some(fed) = self.tokens.len().checked_sub(held_back) else {
+            return false;
+        };
+        // A read is empty in the middle of a character, and the device drops that part at the end.
+        self.tokens[fed.saturating_sub(1)..]
+            .iter()
+            .all(|token| !token.is_empty())
+            && !self
+                .tokens
+                .iter()
+                .any(|token| token.contains(char::REPLACEMENT_CHARACTER))
+    }
 }
 
 enum Ending {
@@ -52,7 +71,7 @@ enum Ending {
 
 pub(super) struct Decoder<'a> {
     monitor: &'a Monitor,
-    outbox: &'a Outbox,
+    output: Output<'a>,
     limits: Limits,
     transcript: Transcript,
     empty_reads: usize,
@@ -64,11 +83,11 @@ pub(super) struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(monitor: &'a Monitor, outbox: &'a Outbox, limits: Limits) -> Self {
+    pub fn new(monitor: &'a Monitor, output: Output<'a>, limits: Limits) -> Self {
         let transcript = Transcript::default();
         Self {
             monitor,
-            outbox,
+            output,
             limits,
             transcript,
             empty_reads: 0,
@@ -86,12 +105,12 @@ impl<'a> Decoder<'a> {
             let mut prober = Prober::default();
             let ending = loop {
                 // The device stops by itself at the cap.
-                if self.outbox.is_over() && self.transcript.reads < self.limits.cap {
+                if self.output.is_over() && self.transcript.tokens.len() < self.limits.cap {
                     aborting = aborting.or_else(|| abort.take().map(|abort| scope.spawn(abort)));
                 }
                 let reader_has_ended = aborting.as_ref().is_some_and(ScopedJoinHandle::is_finished);
                 // Tokens that were queued before a CRC error still count as the text so far.
-                let crc = self.monitor.has_crc_error() && !self.outbox.is_over();
+                let crc = self.monitor.has_crc_error() && !self.output.is_over();
                 match reader.read(if crc { Duration::ZERO } else { POLL }) {
                     Ok(Some(text)) => {
                         prober.begun = 0;
@@ -99,7 +118,7 @@ impl<'a> Decoder<'a> {
                             break Ending::Complete;
                         }
                     }
-                    Ok(None) if crc => self.outbox.fail(Fault::Crc.into()),
+                    Ok(None) if crc => self.output.fail(Fault::Crc.into()),
                     Ok(None) if reader_has_ended => break Ending::BrokenOff,
                     Ok(None) if self.is_time_to_give_up(prober.is_blocked()) => {
                         break Ending::Stalled;
@@ -140,14 +159,13 @@ impl<'a> Decoder<'a> {
         } else {
             0
         };
-        self.transcript.text += text;
-        self.transcript.reads += 1;
-        self.transcript.is_whole = progress == Progress::Ended && !after_empty;
+        self.transcript.tokens.push(text.into());
+        self.transcript.is_interrupted = progress == Progress::Interrupted;
 
         // The device tests the cap before the end token, so an end at the cap shows only as text.
-        let at_cap = self.transcript.reads == self.limits.cap;
+        let at_cap = self.transcript.tokens.len() == self.limits.cap;
         let lost = Some(Err(Fault::TextLost.into()));
-        let outcome = match (self.outbox.push(text), progress) {
+        let outcome = match (self.output.push(text), progress) {
             (_, Progress::Ended) if after_empty => lost,
             (Some(Ok(Finish::End)), _) if at_cap && after_empty => lost,
             (Some(halt), _) => Some(halt),
@@ -160,7 +178,7 @@ impl<'a> Decoder<'a> {
         };
         if let Some(outcome) = outcome {
             // A fault outranks any finish.
-            self.outbox.finish(if self.monitor.has_crc_error() {
+            self.output.outbox.finish(if self.monitor.has_crc_error() {
                 Err(Fault::Crc.into())
             } else {
                 outcome
@@ -171,7 +189,7 @@ impl<'a> Decoder<'a> {
 
     /// How long the next token may take.
     fn patience(&self) -> Duration {
-        if self.transcript.reads == 0 {
+        if self.transcript.tokens.is_empty() {
             self.limits.first_token
         } else {
             self.limits.token
@@ -184,11 +202,11 @@ impl<'a> Decoder<'a> {
         let overdue = self.last_heard.elapsed() >= self.patience();
         // A device that answers probes has failed, not stalled, and the probes will soon show it.
         if overdue && probe_is_blocked {
-            self.outbox.fail(stalled(self.patience()));
+            self.output.fail(stalled(self.patience()));
         }
         let now = Instant::now();
         // A prefill cannot be aborted, so it is waited out unless the model is being released.
-        if self.outbox.is_over() && (overdue || self.transcript.reads > 0) {
+        if self.output.is_over() && (overdue || !self.transcript.tokens.is_empty()) {
             self.abort_deadline.get_or_insert(now + limits::ABORT);
         }
         if self.monitor.is_ending() {

@@ -1,244 +1,237 @@
-//! Putting a prompt on the device, sending no more of it than is needed.
+//! Answering a request, with one generation or with several tries.
 
 use std::time::{Duration, Instant};
 
-use super::Session;
-use super::budget::frame_units;
 use super::decode::{Decoder, Limits, Transcript};
+use super::ledger::{Context, Ledger};
 use super::outbox::Outbox;
-use crate::native::{Completion, Progress};
-use crate::request::SnapshotHeader;
-use crate::sync::Ticket;
-use crate::text::prompt::{Held, Ledger, Moment, THINK};
-use crate::text::reply::Pipeline;
-use crate::{Chat, Error, Fault, Frame, Image, ModelKind, Request, Result, Snapshot, Usage};
+use super::output::Output;
+use super::prefill::Ready;
+use super::prompt::{Prompt, THINK};
+use super::reply::Pipeline;
+use super::{Session, typed};
+use crate::native::Completion;
+use crate::{Error, Event, Fault, Finish, ModelKind, Reply, Request, Result};
 
-/// The device prefills this many tokens at a time.
-const PREFILL_CHUNK: usize = 96;
-/// The slowest published model takes 1.5 s.
-const TIME_PER_CHUNK: Duration = Duration::from_secs(3);
+/// The tries of a typed answer.
+struct Tries<'a> {
+    session: &'a mut Session,
+    caller: &'a Outbox,
+}
 
-/// Where a prompt will start from, and what that costs.
-struct Plan<'a> {
-    /// The snapshot to restore first. With none, `held` is on the device or is empty.
-    restore: Option<&'a Snapshot>,
-    held: Held,
-    /// The whole prompt's tokens, `held` included.
-    tokens: usize,
+impl typed::Attempts for Tries<'_> {
+    fn attempt(&mut self, request: &Request, is_complete: &dyn Fn(&str) -> bool) -> Result<Reply> {
+        self.session.try_unseen(request, self.caller, is_complete)
+    }
 }
 
 impl Session {
     /// Runs a request that was made at `queued`, and has waited `load_time` of that for its model.
-    pub fn generate(
+    pub(super) fn generate(
         &mut self,
-        request: &Request,
+        request: Request,
         outbox: &Outbox,
         queued: Instant,
         load_time: Duration,
     ) -> Result<()> {
-        let began = Instant::now();
-        let prompt = self.compose(request)?;
-        let plan = self.plan(request, &prompt)?;
-        let (frames, videos) = self.prepare_frames(request, outbox)?;
-        let frames: Vec<_> = frames.iter().map(Frame::as_bytes).collect();
-        let videos: Vec<_> = videos
-            .iter()
-            .map(|video| video.iter().map(Frame::as_bytes).collect())
-            .collect();
-        if outbox.is_over() {
+        outbox.begin(queued.elapsed().saturating_sub(load_time), load_time);
+        let (request, dropped) = self.auto_trim(request)?;
+        outbox.update_usage(|usage| usage.dropped_messages = dropped);
+        if typed::is_typed(&request) {
+            let template = self.template.clone();
+            let mut tries = Tries {
+                session: self,
+                caller: outbox,
+            };
+            outbox.deliver(typed::answer(&request, &template, &mut tries)?);
             return Ok(());
         }
-        let Plan { held, tokens, .. } = self.rewind(plan, &prompt, &request.chat)?;
-
-        let cap = (self.info.context_capacity - tokens)
-            .min(request.options.max_tokens.unwrap_or(usize::MAX));
-        let usage = Usage {
-            prompt_tokens: tokens,
-            cached_tokens: held.tokens,
-            queue_time: (began - queued).saturating_sub(load_time),
-            load_time,
-            ..Usage::default()
+        let output = Output {
+            outbox,
+            caller: None,
+            is_complete: &|_| false,
         };
-        outbox.open(
-            Pipeline::new(&self.template, request, &prompt),
-            usage,
-            began,
-        );
+        self.think_and_answer(&request, output)
+    }
 
-        let sent = &prompt[held.len..];
-        let sampling = request.options.sampling(&self.defaults, cap);
-        let limits = Limits {
-            cap,
-            first_token: self.first_token_limit(tokens - held.tokens),
-            token: self.settings.token_timeout,
-            release: self.settings.release_timeout,
+    fn try_unseen(
+        &mut self,
+        request: &Request,
+        caller: &Outbox,
+        is_complete: &dyn Fn(&str) -> bool,
+    ) -> Result<Reply> {
+        let outbox = Outbox::default();
+        let output = Output {
+            outbox: &outbox,
+            caller: Some(caller),
+            is_complete,
         };
-        let completion = self
-            .monitor
-            .call_within(limits.first_token.max(self.monitor.call_limit), || {
-                Completion::start(&mut self.model, &sampling, sent, &frames, &videos)
-            })?;
-        let Some(transcript) = Decoder::new(&self.monitor, outbox, limits).run(completion)? else {
+        let before = caller.usage().generated_tokens;
+        self.think_and_answer(request, output)?;
+        // A try has no outcome of its own only if the caller has left.
+        let mut reply = outbox.outcome().unwrap_or(Err(Error::Cancelled))?;
+        reply.usage.generated_tokens = caller.usage().generated_tokens - before;
+        Ok(reply)
+    }
+
+    /// A reply that is both to reason and to begin with a given text takes two generations.
+    fn think_and_answer(&mut self, request: &Request, output: Output) -> Result<()> {
+        let options = &request.options;
+        if options.start.is_empty() || options.thinking != Some(true) || !self.template.reasons {
+            return self.answer(request, None, output);
+        }
+        let mut thinking = request.clone();
+        thinking.options.start.clear();
+        thinking.options.stops.clear();
+        let thought = self.try_unseen(&thinking, output.callers_outbox(), &|answer| {
+            !answer.is_empty()
+        })?;
+        let tokens_left = options
+            .max_tokens
+            .map(|most| most.saturating_sub(thought.usage.generated_tokens));
+        if matches!(thought.finish, Finish::Length | Finish::Repetition) || tokens_left == Some(0) {
+            let finish = if thought.finish == Finish::Repetition {
+                Finish::Repetition
+            } else {
+                Finish::Length
+            };
+            output.outbox.deliver(Reply {
+                reasoning: thought.reasoning,
+                finish,
+                ..Reply::default()
+            });
+            return Ok(());
+        }
+        output
+            .outbox
+            .add(Event::Reasoning(thought.reasoning.clone()));
+        let mut answering = request.clone();
+        answering.options.max_tokens = tokens_left;
+        self.answer(&answering, Some(&thought.reasoning), output)
+    }
+
+    fn answer(&mut self, request: &Request, thought: Option<&str>, output: Output) -> Result<()> {
+        let mut prompt = self.compose(request, thought)?;
+        self.mark_shared_start(&mut prompt, request)?;
+        if output.caller.is_some() {
+            self.mark_before_question(&mut prompt, request)?;
+        }
+        let ready = self.make_ready(request, &prompt, &|| output.is_over())?;
+        let plan = &ready.plan;
+        output.callers_outbox().update_usage(|usage| {
+            usage.prompt_tokens += plan.tokens();
+            usage.cached_tokens += plan.cached;
+        });
+        let before_reply = if prompt.opens_thought { THINK } else { "" };
+        output
+            .outbox
+            .open(Pipeline::new(&self.template, request, before_reply));
+        let start = &request.options.start;
+        if request.chat.tools.is_empty() {
+            // The caller's own text is not searched for stop strings or markers.
+            output.outbox.add(Event::Text(start.clone()));
+        } else if let Some(halt) = output.outbox.push(start) {
+            output.outbox.finish(halt);
+            return Ok(());
+        }
+
+        let Some(transcript) = self.decode(request, &prompt, &ready, output)? else {
             return Err(self.diagnose());
         };
         self.failures = 0;
-        self.measure_frames(&request.chat, tokens, &transcript)?;
+        self.record(&prompt, &ready, &transcript)?;
 
-        // A VLM discards the end of its reply, and `<think>` in a prompt rolls the context back.
-        if self.info.kind == ModelKind::Llm && transcript.is_whole && !sent.contains(THINK) {
-            self.ledger = Ledger::Holds {
-                text: prompt + &transcript.text,
-                tokens: tokens + transcript.reads,
-            };
+        // The next prompt starts with this context only if the caller got all of it, and no thought.
+        let is_whole = |reply: &Reply| {
+            matches!(
+                reply.finish,
+                Finish::End | Finish::Length | Finish::ToolCalls
+            ) && reply.reasoning.is_empty()
+        };
+        let will_be_continued = output.caller.is_none()
+            && output
+                .outbox
+                .outcome()
+                .is_some_and(|reply| reply.as_ref().is_ok_and(is_whole));
+        if will_be_continued && self.kept.is_on() {
+            self.keep_if_due(request, &prompt)?;
         }
         Ok(())
     }
 
-    /// Prefills the start that all of a chat's continuations share, and copies the context.
-    pub fn snapshot(&mut self, request: Request) -> Result<Snapshot> {
-        self.info.admit(&request)?;
-        let made = Moment::now();
-        let text = self.template.opening(&request.chat, made)?;
-        if text.is_empty() || request.raw.is_some() {
-            return Err(Error::unsupported(
-                "a snapshot needs messages, and a template with control tokens between them",
-            ));
-        }
-        // A saved context includes the repetition penalty's memory, so start from none.
-        let plan = self.replay(&text, &request.chat)?;
-        let Plan { tokens, .. } = self.rewind(plan, &text, &request.chat)?;
-
-        let sampling = request.options.sampling(&self.defaults, 0);
-        self.monitor
-            .call_within(self.first_token_limit(tokens), || {
-                let completion = Completion::start(&mut self.model, &sampling, &text, &[], &[])?;
-                (completion.progress() != Progress::Generating)
-                    .then_some(())
-                    .ok_or(Fault::Device.into())
-            })?;
-        let context = self
-            .monitor
-            .call_within(self.settings.load_timeout, || self.model.save())?;
-        if self.monitor.has_crc_error() {
-            return Err(Fault::Crc.into());
-        }
-        self.ledger = Ledger::Holds {
-            text: text.clone(),
-            tokens,
-        };
-        let model = self.info.identity.clone();
-        Ok(Snapshot::new(
-            SnapshotHeader {
-                model,
-                chat: request.chat,
-                text,
-                tokens,
-                made,
-            },
-            context,
-        ))
-    }
-
-    /// Chooses the longest start that is at hand, and refuses a prompt that leaves no room.
-    fn plan<'a>(&self, request: &'a Request, prompt: &str) -> Result<Plan<'a>> {
-        let mut starts = Vec::new();
-        if !request.options.fresh {
-            starts.extend(request.snapshot.iter().filter_map(|snapshot| {
-                let held = Held::start_of(prompt, &snapshot.header.text, snapshot.tokens())?;
-                Some((Some(snapshot), held))
-            }));
-            if let Some(held) = self.ledger.start_of(prompt) {
-                if self.monitor.call(|| self.model.usage())? == held.tokens {
-                    starts.push((None, held));
-                }
-            }
-        }
-        let Some((restore, held)) = starts.into_iter().max_by_key(|(_, held)| held.len) else {
-            return self.replay(prompt, &request.chat);
-        };
-        let tokens = held.tokens + self.count(&prompt[held.len..], &request.chat)?;
-        // A reply can take more tokens as generated than as re-read, which matters near the limit.
-        let capacity = self.info.context_capacity;
-        if tokens.saturating_add(request.options.max_tokens.unwrap_or(capacity / 8)) > capacity {
-            let replay = self.replay(prompt, &request.chat);
-            if tokens >= capacity
-                || replay
-                    .as_ref()
-                    .is_ok_and(|replay| replay.tokens + capacity / 32 < tokens)
-            {
-                return replay;
-            }
-        }
-        Ok(Plan {
-            restore,
-            held,
-            tokens,
-        })
-    }
-
-    fn replay(&self, prompt: &str, chat: &Chat) -> Result<Plan<'static>> {
-        let (tokens, limit) = (self.count(prompt, chat)?, self.info.context_capacity);
-        if tokens >= limit {
-            return Err(Error::ContextOverflow {
-                prompt_tokens: tokens,
-                limit,
-            });
-        }
-        Ok(Plan {
-            restore: None,
-            held: Held::default(),
-            tokens,
-        })
-    }
-
-    /// Brings the context to the plan's start, and gives the plan that then holds.
-    fn rewind<'a>(&mut self, plan: Plan<'a>, prompt: &str, chat: &Chat) -> Result<Plan<'a>> {
-        let was_empty = matches!(
-            std::mem::replace(&mut self.ledger, Ledger::Unknown),
-            Ledger::Empty
-        );
-        if let Some(snapshot) = plan.restore {
-            let restored = self.monitor.call_within(self.settings.load_timeout, || {
-                let refused = self.model.restore(&snapshot.context).is_err();
-                Ok(self.model.usage()? == snapshot.tokens() && !refused)
-            })?;
-            if !restored {
-                // Newer firmware may refuse an old context, but the snapshot also has its text.
-                tracing::warn!(
-                    "the device refused a snapshot's context, so its text is sent again"
-                );
-                return self.rewind(self.replay(prompt, chat)?, prompt, chat);
-            }
-        } else if plan.held.len == 0 && !was_empty {
-            self.monitor.call(|| self.model.clear())?;
-        }
-        Ok(plan)
-    }
-
-    fn prepare_frames(
-        &self,
+    /// Sends the last piece and reads the reply. It gives `None` if the generation broke off.
+    fn decode(
+        &mut self,
         request: &Request,
-        ticket: &dyn Ticket,
-    ) -> Result<(Vec<Frame>, Vec<Vec<Frame>>)> {
-        let Some(spec) = self.info.frame_spec else {
-            return Ok(Default::default());
+        prompt: &Prompt,
+        ready: &Ready,
+        output: Output,
+    ) -> Result<Option<Transcript>> {
+        let Ready { plan, frames } = ready;
+        let mut text = prompt.text[plan.last.range.clone()].to_owned();
+        if let Some(at) = prompt.think_at.filter(|_| plan.sends_think) {
+            text.insert_str(at - plan.last.range.start, THINK);
+        }
+        // The first frames may have taken more tokens than was planned.
+        let room = self
+            .info
+            .context_capacity
+            .saturating_sub(plan.tokens())
+            .max(1);
+        let cap = room.min(request.options.max_tokens.unwrap_or(usize::MAX));
+        let sampling = request.options.sampling(&self.defaults, cap);
+        let limits = Limits {
+            cap,
+            first_token: self.first_token_limit(plan.last.tokens),
+            token: self.settings.token_timeout,
+            release: self.settings.release_timeout,
         };
-        let prepare =
-            |image: &Image| image.to_frame_unless(spec, request.options.fit, &|| ticket.is_over());
-        let videos = request
-            .chat
-            .videos()
-            .map(|video| video.iter().map(prepare).collect());
-        Ok((
-            request.chat.images().map(prepare).collect::<Result<_>>()?,
-            videos.collect::<Result<_>>()?,
-        ))
+        self.ledger = Ledger::Unknown;
+        let completion =
+            self.monitor
+                .call_within(limits.first_token.max(self.monitor.call_limit), || {
+                    Completion::start(
+                        &mut self.model,
+                        &sampling,
+                        &text,
+                        &frames.pictures(),
+                        &frames.videos(),
+                    )
+                })?;
+        Decoder::new(&self.monitor, output, limits).run(completion)
     }
 
-    fn first_token_limit(&self, tokens: usize) -> Duration {
-        let prefill = TIME_PER_CHUNK * tokens.div_ceil(PREFILL_CHUNK) as u32;
-        let default = self.settings.token_timeout.saturating_add(prefill);
-        self.options.first_token_timeout.unwrap_or(default)
+    /// Writes down what the device holds after a reply, unless there is any doubt about it.
+    fn record(
+        &mut self,
+        prompt: &Prompt,
+        Ready { plan, .. }: &Ready,
+        transcript: &Transcript,
+    ) -> Result<()> {
+        let (before, reads) = (plan.tokens() - plan.last.tokens, transcript.tokens.len());
+        let sent = self.follow_pictures(prompt, &plan.last, before + reads)?;
+        // A raw prompt can hold a `<think>` of its own.
+        let rolled_back = plan.sends_think || prompt.text[plan.last.range.clone()].contains(THINK);
+        let held_back = 1 + if transcript.is_interrupted {
+            self.recovery_tokens
+        } else {
+            0
+        };
+        if rolled_back || !transcript.is_exact(held_back) {
+            return Ok(());
+        }
+        // An LLM feeds the tokens that it held back before the next prompt, and a VLM discards them.
+        let discarded = if self.info.kind == ModelKind::Vlm {
+            held_back
+        } else {
+            0
+        };
+        let fed = &transcript.tokens[..reads - discarded];
+        let mut context = Context::of(prompt, prompt.text.len(), before + sent + fed.len());
+        context.text.extend(fed.iter().map(String::as_str));
+        context.discarded = discarded;
+        self.ledger = Ledger::Holds(context);
+        Ok(())
     }
 
     /// Finds out why a generation broke off, since libhailort does not say.
@@ -252,24 +245,5 @@ impl Session {
             return self.monitor.fail(Fault::Device.into());
         }
         Fault::Device.into()
-    }
-
-    /// Learns what a frame really costs, from the device's count after the first one.
-    fn measure_frames(
-        &mut self,
-        chat: &Chat,
-        estimate: usize,
-        transcript: &Transcript,
-    ) -> Result<()> {
-        let units = frame_units(chat);
-        if units > 0 && !self.frame_cost.measured {
-            let besides = estimate - units * self.frame_cost.tokens + transcript.reads;
-            let counted = self.monitor.call(|| self.model.usage())?;
-            if counted > besides {
-                self.frame_cost.tokens = (counted - besides).div_ceil(units);
-                self.frame_cost.measured = true;
-            }
-        }
-        Ok(())
     }
 }

@@ -16,21 +16,28 @@ impl Worker<Session> {
         let generation = Generation::new(outbox.clone(), self.lifecycle(), &request.options);
         let queued = Instant::now();
         self.submit(target, outbox.clone(), move |session, load_time| {
-            session.generate(&request, &outbox, queued, load_time)
+            session.generate(request, &outbox, queued, load_time)
         })?;
         Ok(generation)
     }
 
     pub async fn count_tokens(&self, target: Target, request: Request) -> Result<usize> {
         self.ask(target, request, |session, request, _| {
-            session.count_tokens(&request)
+            session.count_tokens(request)
         })
         .await
     }
 
     pub async fn snapshot(&self, target: Target, request: Request) -> Result<Snapshot> {
-        self.ask(target, request, |session, request, _| {
-            session.snapshot(request)
+        self.ask(target, request, |session, request, ticket| {
+            session.snapshot(request, &|| ticket.is_over())
+        })
+        .await
+    }
+
+    pub async fn prefill(&self, target: Target, request: Request) -> Result<()> {
+        self.ask(target, request, |session, request, ticket| {
+            session.prefill(request, &|| ticket.is_over())
         })
         .await
     }
@@ -39,7 +46,7 @@ impl Worker<Session> {
     pub async fn trim(&self, target: Target, chat: &mut Chat, budget: usize) -> Result<usize> {
         let request = Request::from(&*chat).checked()?;
         let trim = move |session: &mut Session, request: Request, _: &dyn Ticket| {
-            session.trim(&request.chat, budget)
+            session.trim(&request, budget)
         };
         let trimmed = self.ask(target, request, trim).await?;
         let dropped = chat.messages.len() - trimmed.messages.len();

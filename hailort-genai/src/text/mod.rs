@@ -1,17 +1,28 @@
 //! The engine for LLMs and VLMs.
 
 mod admit;
+mod ahead;
 mod budget;
+mod compose;
 mod decode;
-pub(crate) mod family;
+mod family;
 mod generate;
 mod generation;
 mod jobs;
+mod kept;
+mod ledger;
 mod outbox;
-pub(crate) mod prompt;
+mod output;
+mod pictures;
+mod plan;
+mod positions;
+mod prefill;
+mod prompt;
 pub(crate) mod reply;
 mod session;
-pub(crate) mod typed;
+mod trim;
+mod trimming;
+mod typed;
 
 #[cfg(feature = "tokio")]
 pub use generation::EventStream;

@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::task::{Context, Poll, Waker};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::sync::{Ticket, lock, wake};
 use crate::text::reply::Pipeline;
@@ -17,8 +17,9 @@ pub(crate) struct Outbox(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    /// The stages, and when the model began on the request or gave its first token.
-    running: Option<(Pipeline, Instant)>,
+    pipeline: Option<Pipeline>,
+    /// When the model began on the request, and later when it gave its first token.
+    since: Option<Instant>,
     reply: Reply,
     unread: VecDeque<Event>,
     outcome: Option<Result<()>>,
@@ -28,19 +29,21 @@ struct State {
 }
 
 impl State {
+    fn add(&mut self, event: Event) {
+        match &event {
+            Event::Text(text) | Event::Reasoning(text) if text.is_empty() => return,
+            Event::Text(text) => self.reply.text += text,
+            Event::Reasoning(text) => self.reply.reasoning += text,
+            Event::ToolCall(call) => self.reply.tool_calls.push(call.clone()),
+            Event::Finished(_) => {}
+        }
+        self.unread.push_back(event);
+    }
+
     fn collect(&mut self) {
-        for event in self
-            .running
-            .iter_mut()
-            .flat_map(|(pipeline, _)| pipeline.events())
-        {
-            match &event {
-                Event::Text(text) => self.reply.text += text,
-                Event::Reasoning(text) => self.reply.reasoning += text,
-                Event::ToolCall(call) => self.reply.tool_calls.push(call.clone()),
-                Event::Finished(_) => {}
-            }
-            self.unread.push_back(event);
+        if let Some(mut pipeline) = self.pipeline.take() {
+            pipeline.events().for_each(|event| self.add(event));
+            self.pipeline = Some(pipeline);
         }
     }
 
@@ -52,34 +55,92 @@ impl State {
 }
 
 impl Outbox {
-    /// Makes ready for tokens. `began` is when the model began on the request.
-    pub fn open(&self, pipeline: Pipeline, usage: Usage, began: Instant) {
+    /// Changes a reply that has not ended, and wakes a caller for whom there are new events.
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> Option<T> {
         let mut state = lock(&self.0);
-        if state.outcome.is_none() {
-            (state.running, state.reply.usage) = (Some((pipeline, began)), usage);
+        if state.outcome.is_some() {
+            return None;
         }
+        let result = change(&mut state);
+        let has_news = state.wants_events && !state.unread.is_empty();
+        let waker = state.waker.take_if(|_| has_news);
+        drop(state);
+        wake(waker);
+        Some(result)
     }
 
-    /// Takes a token's text, and says if a stage wants the reply to end there.
+    /// Records that the model has begun on the request, after these waits.
+    pub fn begin(&self, queue_time: Duration, load_time: Duration) {
+        self.update(|state| {
+            state.since = Some(Instant::now());
+            state.reply.usage.queue_time = queue_time;
+            state.reply.usage.load_time = load_time;
+        });
+    }
+
+    pub fn update_usage(&self, change: impl FnOnce(&mut Usage)) {
+        self.update(|state| change(&mut state.reply.usage));
+    }
+
+    pub fn count_token(&self) {
+        self.update(|state| {
+            let usage = &mut state.reply.usage;
+            let elapsed = state.since.map(|since| since.elapsed()).unwrap_or_default();
+            usage.generated_tokens += 1;
+            if usage.generated_tokens == 1 {
+                usage.first_token_time = elapsed;
+                state.since = Some(Instant::now());
+            } else {
+                usage.decode_time = elapsed;
+            }
+        });
+    }
+
+    /// Makes ready for tokens.
+    pub fn open(&self, pipeline: Pipeline) {
+        self.update(|state| state.pipeline = Some(pipeline));
+    }
+
+    /// Passes text through the stages, and says if one of them wants the reply to end there.
     pub fn push(&self, text: &str) -> Option<Result<Finish>> {
-        let mut guard = lock(&self.0);
-        let state = &mut *guard;
-        let (pipeline, since) = state.running.as_mut()?;
-        let usage = &mut state.reply.usage;
-        usage.generated_tokens += 1;
-        if usage.generated_tokens == 1 {
-            usage.first_token_time = std::mem::replace(since, Instant::now()).elapsed();
-        } else {
-            usage.decode_time = since.elapsed();
+        self.update(|state| {
+            let halt = state.pipeline.as_mut()?.push(text);
+            state.collect();
+            halt
+        })?
+    }
+
+    /// Adds an event that goes through no stage.
+    pub fn add(&self, event: Event) {
+        self.update(|state| state.add(event));
+    }
+
+    /// Gives the caller a reply that was made out of its sight, and ends with it. It happens in one
+    /// step, so a cancel gets either all of it or none.
+    pub fn deliver(&self, reply: Reply) {
+        let mut state = lock(&self.0);
+        if state.outcome.is_some() {
+            return;
         }
-        let halt = pipeline.push(text);
-        state.collect();
-        let waker = state
-            .waker
-            .take_if(|_| state.wants_events && !state.unread.is_empty());
-        drop(guard);
+        state.add(Event::Reasoning(reply.reasoning));
+        state.add(Event::Text(reply.text));
+        for call in reply.tool_calls {
+            state.add(Event::ToolCall(call));
+        }
+        state.reply.finish = reply.finish;
+        state.outcome = Some(Ok(()));
+        let waker = state.waker.take();
+        drop(state);
         wake(waker);
-        halt
+    }
+
+    /// The answer so far.
+    pub fn text(&self) -> String {
+        lock(&self.0).reply.text.clone()
+    }
+
+    pub fn outcome(&self) -> Option<Result<Reply>> {
+        lock(&self.0).result()
     }
 
     /// Ends the reply, unless it has ended.
@@ -88,12 +149,12 @@ impl Outbox {
         if state.outcome.is_some() {
             return;
         }
-        let outcome = match &mut state.running {
-            Some((pipeline, _)) => pipeline.finish(cause),
+        let outcome = match &mut state.pipeline {
+            Some(pipeline) => pipeline.finish(cause),
             None => cause,
         };
         state.collect();
-        state.running = None;
+        state.pipeline = None;
         let outcome = outcome.map_err(|error| error.with_partial(&state.reply.text));
         state.outcome = Some(outcome.map(|finish| state.reply.finish = finish));
         let waker = state.waker.take();

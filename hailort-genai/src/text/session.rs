@@ -1,11 +1,19 @@
 //! A loaded LLM or VLM, from its load to its release.
 
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::budget::FrameCost;
-use super::prompt::{Ledger, Template};
+use super::family::{Family, qwen_vl};
+use super::kept::KeptContexts;
+use super::ledger::Ledger;
+use super::positions::Cursor;
+use super::prompt::{THINK, Template};
 use crate::model::Source;
 use crate::native::{self, Sampling};
+use crate::version::Capabilities;
 use crate::worker::{Engine, Monitor, Settings};
 use crate::{Error, FrameSpec, ModelInfo, ModelKind, Result};
 
@@ -17,6 +25,8 @@ pub(crate) struct TextOptions {
     pub first_token_timeout: Option<Duration>,
     pub keep_contexts: usize,
     pub align_pictures: bool,
+    /// Whether the device has failed to save a context. This outlasts the reload that follows.
+    pub cannot_save: Arc<AtomicBool>,
 }
 
 impl Default for TextOptions {
@@ -27,6 +37,7 @@ impl Default for TextOptions {
             first_token_timeout: None,
             keep_contexts: 0,
             align_pictures: true,
+            cannot_save: Arc::default(),
         }
     }
 }
@@ -50,10 +61,20 @@ pub(crate) struct Session {
     pub(super) model: native::Model,
     pub(super) monitor: Monitor,
     pub(super) info: ModelInfo,
-    pub(super) template: Template,
+    pub(super) release: Capabilities,
+    pub(super) template: Rc<Template>,
+    /// What starts every prompt. It is empty for a family that has no BOS.
+    pub(super) bos: &'static str,
+    /// Whether the device takes `<think>` in a prompt for a command, and never feeds it.
+    pub(super) drops_think: bool,
+    /// The tokens that the device adds to a reply which a cap or an abort has ended.
+    pub(super) recovery_tokens: usize,
     pub(super) defaults: Sampling,
     pub(super) ledger: Ledger,
+    pub(super) kept: KeptContexts,
     pub(super) frame_cost: FrameCost,
+    /// The device's cursor for picture positions, if it is being kept at zero.
+    pub(super) cursor: Option<Cursor>,
     /// How many generations in a row the device has failed.
     pub(super) failures: u32,
     pub(super) settings: Settings,
@@ -64,6 +85,9 @@ pub(crate) struct Session {
 struct Facts {
     template: String,
     stop_tokens: Vec<String>,
+    bos: &'static str,
+    has_think_token: bool,
+    recovery_tokens: usize,
     /// These must be read at once, since each generator's options replace them on the device.
     defaults: Sampling,
     capacity: usize,
@@ -73,11 +97,26 @@ struct Facts {
 impl Facts {
     fn read(model: &native::Model, vision: bool, options: &TextOptions) -> Result<Self> {
         let frame_size = vision.then(|| model.frame_size()).transpose()?;
+        let template = match &options.template {
+            Some(template) => template.clone(),
+            None => model.template()?,
+        };
+        let mut bos = "";
+        for spelling in (Family::of(&template).bos)(&template) {
+            if bos.is_empty() && model.count_tokens(spelling)? == 1 {
+                bos = spelling;
+            }
+        }
+        let recovery = model.recovery_sequence()?;
         Ok(Self {
-            template: match &options.template {
-                Some(template) => template.clone(),
-                None => model.template()?,
+            bos,
+            has_think_token: template.contains(THINK) && model.count_tokens(THINK)? == 1,
+            recovery_tokens: if recovery.is_empty() {
+                0
+            } else {
+                model.count_tokens(&recovery)?
             },
+            template,
             stop_tokens: model.stop_tokens()?,
             defaults: model.default_sampling()?,
             capacity: model.capacity()?,
@@ -123,21 +162,40 @@ impl Engine for Session {
             kind: *kind,
             context_capacity: facts.capacity,
             frame_spec: facts.frame_spec,
-            supports_tools: template.shows_tools,
+            supports_tools: template.supports_tools(),
             supports_thinking: template.reasons,
             template: facts.template,
             load_time: started.elapsed(),
             identity: identity.clone(),
         };
         tracing::debug!(model = info.name, time = ?info.load_time, "loaded");
+        let release = native::capabilities();
+        let aligns =
+            options.align_pictures && release.shifts_picture_positions && release.prefill_alone;
+        let kept = if options.cannot_save.load(Ordering::Relaxed) {
+            0
+        } else {
+            options.keep_contexts
+        };
         Ok(Self {
             model,
             monitor,
-            info,
-            template,
+            release,
+            bos: facts.bos,
+            drops_think: facts.has_think_token && !vision,
+            recovery_tokens: facts.recovery_tokens,
             defaults: facts.defaults,
             ledger: Ledger::Empty,
-            frame_cost: FrameCost::estimate(facts.frame_spec),
+            kept: KeptContexts::new(kept, template.family.pass_time),
+            frame_cost: FrameCost {
+                tokens: facts.frame_spec.map_or(0, qwen_vl::frame_tokens),
+                measured: false,
+            },
+            cursor: qwen_vl::position_grid(&info)
+                .filter(|_| aligns)
+                .map(Cursor::new),
+            template: Rc::new(template),
+            info,
             failures: 0,
             settings: settings.clone(),
             options: options.clone(),

@@ -3,71 +3,68 @@
 use minijinja::{Environment, Value, context};
 use serde_json::json;
 
-use super::control::Controls;
-use super::{Dialect, Moment, THINK, jinja};
-use crate::text::family::CallStyle;
+use super::control::{Controls, Tokenizer};
+use super::history::Shape;
+use super::{END_THINK, THINK, jinja};
+use crate::request::Moment;
+use crate::text::family::{CallStyle, Family};
 use crate::{Chat, Error, Message, Result, Role, Tool, ToolCall};
-
-/// Tokens that end a turn or begin another, in a template that uses them.
-const TURN_TOKENS: [&str; 7] = [
-    "<|im_start|>",
-    "<|im_end|>",
-    "<|start_header_id|>",
-    "<|eot_id|>",
-    "<｜User｜>",
-    "<｜Assistant｜>",
-    "<｜end▁of▁sentence｜>",
-];
 
 pub(crate) struct Template {
     /// A template that does not compile still leaves its model usable for raw requests.
     env: Result<Environment<'static>>,
-    controls: Controls,
-    /// A VLM's template takes each message's content as a list of parts.
-    as_parts: bool,
+    shape: Shape,
+    shows_tools: bool,
     shows_calls: bool,
-    shows_one_system: bool,
+    reads_calls: bool,
     has_thinking_switch: bool,
-    dialect: Dialect,
+    pub family: &'static Family,
+    pub controls: Controls,
     pub call_style: CallStyle,
-    pub shows_tools: bool,
     /// Whether a reply may begin with reasoning.
     pub reasons: bool,
     /// What ends a reply: the model's stop tokens, and the start of an invented turn.
     pub end_markers: Vec<String>,
+    /// How to keep the empty thoughts of a model whose thinking is switched off.
+    pub empty_thought: Option<EmptyThought>,
+}
+
+/// What a template writes to switch thinking off.
+pub(crate) struct EmptyThought {
+    /// What begins each of the assistant's turns.
+    pub header: String,
+    /// What follows the header, from `<think>` on.
+    pub thought: String,
 }
 
 impl Template {
-    pub fn new(source: &str, mut stop_tokens: Vec<String>, as_parts: bool) -> Self {
+    pub fn new(source: &str, stop_tokens: Vec<String>, as_parts: bool) -> Self {
+        let family = Family::of(source);
         let controls = Controls::new(source, &stop_tokens);
-        stop_tokens.extend(
-            TURN_TOKENS
-                .into_iter()
-                .filter(|t| source.contains(t))
-                .map(String::from),
-        );
-        if source.contains("<|im_start|>") {
-            stop_tokens.push("<|endoftext|>".into());
-        }
-        stop_tokens.retain(|token| !token.is_empty());
-        stop_tokens.sort();
-        stop_tokens.dedup();
+        let mut end_markers = stop_tokens;
+        end_markers.extend(family.turn_tokens.iter().map(|token| token.to_string()));
+        end_markers.retain(|token| !token.is_empty());
+        end_markers.sort();
+        end_markers.dedup();
 
+        let call_style = (family.call_style)(source);
         let mut template = Self {
             env: Self::compile(source),
-            controls,
-            as_parts,
-            shows_calls: false,
-            shows_one_system: false,
-            has_thinking_switch: source.contains("enable_thinking"),
-            dialect: Dialect::of(source),
-            call_style: match Dialect::of(source) {
-                Dialect::Llama => CallStyle::Bare,
-                _ => CallStyle::Tagged,
+            shape: Shape {
+                calls: family.call_history,
+                as_parts,
+                one_system: false,
             },
             shows_tools: false,
-            reasons: source.contains("</think>") || source.contains(THINK),
-            end_markers: stop_tokens,
+            shows_calls: false,
+            reads_calls: call_style.is_some(),
+            has_thinking_switch: source.contains("enable_thinking"),
+            family,
+            controls,
+            call_style: call_style.unwrap_or(CallStyle::Tagged),
+            reasons: source.contains(END_THINK) || source.contains(THINK),
+            end_markers,
+            empty_thought: None,
         };
         template.probe();
         template
@@ -79,19 +76,25 @@ impl Template {
                 reason: "it is empty or missing".into(),
             });
         }
-        jinja::compile(source).map_err(|error| Error::Template {
-            reason: error.to_string(),
-        })
+        jinja::compile(source).map_err(failure)
+    }
+
+    /// Whether the model can be told of tools, and its calls can be read.
+    pub fn supports_tools(&self) -> bool {
+        self.shows_tools && self.reads_calls
     }
 
     /// Finds out what the template would drop in silence, by trying it.
     fn probe(&mut self) {
         let shows = |chat: &Chat, word| {
-            self.fill(chat, None, Moment(0))
-                .is_ok_and(|t| t.contains(word))
+            self.try_out(chat, None)
+                .is_some_and(|text| text.contains(word))
         };
-        let mut chat =
-            Chat::from(vec![Message::user("?")]).tool(Tool::new("probed_tool", "", json!({})));
+        let question = Chat::from(vec![Message::user("?")]);
+
+        let mut chat = question
+            .clone()
+            .tool(Tool::new("probed_tool", "", json!({})));
         let shows_tools = shows(&chat, "probed_tool");
         let mut call = Message::assistant("");
         call.tool_calls
@@ -99,29 +102,64 @@ impl Template {
         chat.messages
             .extend([call, Message::tool_result("id", "result")]);
         let shows_calls = shows(&chat, "probed_call");
-        let chat = vec![
+        let chat = Chat::from(vec![
             Message::system("probed_1"),
             Message::system("probed_2"),
             Message::user("?"),
-        ]
-        .into();
-        self.shows_one_system = !(shows(&chat, "probed_1") && shows(&chat, "probed_2"));
-        (self.shows_tools, self.shows_calls) = (shows_tools, shows_calls);
+        ]);
+        let shows_both = shows(&chat, "probed_1") && shows(&chat, "probed_2");
+
+        self.shows_tools = shows_tools;
+        self.shows_calls = shows_calls;
+        self.shape.one_system = !shows_both;
+        self.empty_thought = self.probe_empty_thought(&question);
     }
 
-    /// The prompt for the assistant's next turn.
-    pub fn render(&self, chat: &Chat, thinking: Option<bool>, now: Moment) -> Result<String> {
+    fn probe_empty_thought(&self, question: &Chat) -> Option<EmptyThought> {
+        let (on, off) = (
+            self.try_out(question, Some(true))?,
+            self.try_out(question, Some(false))?,
+        );
+        let thought = off
+            .strip_prefix(&on)
+            .filter(|rest| rest.starts_with(THINK))?;
+        let header = self.controls.find(&on).last()?;
+        Some(EmptyThought {
+            header: on[header.start..].into(),
+            thought: thought.into(),
+        })
+    }
+
+    fn try_out(&self, chat: &Chat, thinking: Option<bool>) -> Option<String> {
+        self.fill(chat, thinking, Moment(0), &|_| Ok(false)).ok()
+    }
+
+    /// The text that asks for the assistant's next turn, with no BOS.
+    pub fn render(
+        &self,
+        chat: &Chat,
+        thinking: Option<bool>,
+        now: Moment,
+        tokenizer: Tokenizer,
+    ) -> Result<String> {
         self.env.as_ref().map_err(Error::clone)?;
-        let uses_calls = |m: &Message| m.role == Role::Tool || !m.tool_calls.is_empty();
-        if (!chat.tools.is_empty() && !self.shows_tools)
-            || (chat.messages.iter().any(uses_calls) && !self.shows_calls)
-        {
-            return Err(Error::unsupported(
-                "this model's template ignores tools. Leave out the tools, their calls and their \
-                 results, or use a model that takes them, such as Qwen2.5, Qwen3 or Llama 3.2",
-            ));
+        let uses_calls =
+            |message: &Message| message.role == Role::Tool || !message.tool_calls.is_empty();
+        let has_tools = !chat.tools.is_empty();
+        let is_ignored = (has_tools && !self.shows_tools)
+            || (chat.messages.iter().any(uses_calls) && !self.shows_calls);
+        if is_ignored || (has_tools && !self.reads_calls) {
+            let cause = if is_ignored {
+                "this model's template ignores tools"
+            } else {
+                "this model writes tool calls in a form that this crate cannot read"
+            };
+            return Err(Error::unsupported(format!(
+                "{cause}. Leave out the tools, their calls and their results, or use a model that \
+                 takes them, such as Qwen2.5, Qwen3 or Llama 3.2"
+            )));
         }
-        let text = self.fill(chat, thinking, now)?;
+        let text = self.fill(chat, thinking, now, tokenizer)?;
         if thinking == Some(false) && !self.has_thinking_switch && text.trim_end().ends_with(THINK)
         {
             return Err(Error::unsupported(
@@ -131,55 +169,43 @@ impl Template {
         Ok(text)
     }
 
-    /// The text with which every prompt starts that adds a user's message to the chat. It is cut
-    /// after a control token, so that it tokenizes the same whatever follows.
-    pub fn opening(&self, chat: &Chat, now: Moment) -> Result<String> {
-        let [one, other] = ["a", "b"].map(|question| {
-            let mut chat = chat.clone();
-            chat.push(Message::user(question));
-            self.render(&chat, None, now)
-        });
-        let (mut one, other) = (one?, other?);
-        let common = one
-            .bytes()
-            .zip(other.bytes())
-            .take_while(|(a, b)| a == b)
-            .count();
-        // The device forgets whatever follows a `<think>`.
-        let limit = one.find(THINK).unwrap_or(common).min(common);
-        let cut = self
-            .controls
-            .find(&one)
-            .map(|(_, end)| end)
-            .take_while(|end| *end <= limit)
-            .last();
-        one.truncate(cut.unwrap_or(0));
-        Ok(one)
+    /// The thinking option with which the template opens no thought, if it has one.
+    pub fn without_thinking(&self) -> Option<bool> {
+        self.has_thinking_switch.then_some(false)
     }
 
-    fn fill(&self, chat: &Chat, thinking: Option<bool>, now: Moment) -> Result<String> {
-        let defused = |json| Value::from_serialize(self.controls.defuse_json(json));
-        let messages = self
-            .dialect
-            .messages(&chat.messages, self.as_parts, self.shows_one_system);
+    fn fill(
+        &self,
+        chat: &Chat,
+        thinking: Option<bool>,
+        now: Moment,
+        tokenizer: Tokenizer,
+    ) -> Result<String> {
+        let env = self.env.as_ref().map_err(Error::clone)?;
+        let data = json!([self.shape.messages(&chat.messages), chat.tools]);
+        let data = self.controls.defuse_json(data, tokenizer)?;
+        let tools = if chat.tools.is_empty() {
+            Value::UNDEFINED
+        } else {
+            Value::from_serialize(&data[1])
+        };
         let context = context! {
-            messages => defused(messages.into()),
-            tools => if chat.tools.is_empty() { Value::UNDEFINED } else { defused(json!(chat.tools)) },
+            messages => Value::from_serialize(&data[0]),
+            tools,
             enable_thinking => thinking.map_or(Value::UNDEFINED, Value::from),
             add_generation_prompt => true,
-            // libhailort sends no BOS, and offers no way to learn its spelling.
+            // The device cannot be asked how these are spelt. The BOS is added afterwards.
             bos_token => "",
             eos_token => "",
             strftime_now => now.formatter(),
         };
-        let template = self
-            .env
-            .as_ref()
-            .map_err(Error::clone)?
-            .get_template(jinja::NAME);
-        let text = template.and_then(|template| template.render(context));
-        text.map_err(|error| Error::Template {
-            reason: error.to_string(),
-        })
+        let template = env.get_template(jinja::NAME).map_err(failure)?;
+        template.render(context).map_err(failure)
+    }
+}
+
+fn failure(error: minijinja::Error) -> Error {
+    Error::Template {
+        reason: error.to_string(),
     }
 }

@@ -25,9 +25,12 @@ impl<'a> Trimming<'a> {
             }
         }
         let last_turn = starts_turn.iter().rposition(|starts| *starts).unwrap_or(0);
-        let starts_step = |at: usize| match at > last_turn {
-            true => messages[at].role == Role::Assistant,
-            false => starts_turn[at] && at < last_turn,
+        let starts_step = |at: usize| {
+            if at > last_turn {
+                messages[at].role == Role::Assistant
+            } else {
+                starts_turn[at] && at < last_turn
+            }
         };
         let last_round = (last_turn + 1..messages.len()).rfind(|at| starts_step(*at));
         let kept_from = last_round.unwrap_or(last_turn);
@@ -51,6 +54,38 @@ impl<'a> Trimming<'a> {
             gone_after: gone_after.collect(),
             steps,
         }
+    }
+
+    /// The system messages and the tools, which no step drops.
+    pub fn standing(&self) -> Chat {
+        let system = self
+            .chat
+            .messages
+            .iter()
+            .filter(|message| message.role == Role::System);
+        Chat {
+            messages: system.cloned().collect(),
+            tools: self.chat.tools.clone(),
+        }
+    }
+
+    /// The numbers of steps at which the dropped messages pass another multiple of `distance` in
+    /// size, and then the last step. Messages that are added later move none but that one.
+    pub fn marks(&self, distance: usize, size: impl Fn(&Message) -> usize) -> Vec<usize> {
+        let mut sizes = vec![0; self.steps + 1];
+        for (message, step) in self.chat.messages.iter().zip(&self.gone_after) {
+            if let Some(total) = sizes.get_mut(*step) {
+                *total += size(message);
+            }
+        }
+        let (mut marks, mut dropped) = (Vec::new(), 0);
+        for (step, size) in sizes.into_iter().enumerate().skip(1) {
+            if (dropped + size) / distance > dropped / distance || step == self.steps {
+                marks.push(step);
+            }
+            dropped += size;
+        }
+        marks
     }
 
     pub fn after(&self, steps: usize) -> Chat {
