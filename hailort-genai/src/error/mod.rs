@@ -283,7 +283,7 @@ pub enum Error {
     },
     /// A reply or a tool's arguments do not parse into the type that was asked for.
     #[error(
-        "the model's answer is not the expected JSON ({reason}{}): {raw}",
+        "the model's answer does not have the expected shape ({reason}{}): {raw}",
         advice::for_cap(*capped)
     )]
     #[non_exhaustive]
