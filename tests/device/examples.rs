@@ -3,7 +3,8 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::{env, fs};
+use std::time::Duration;
+use std::{env, fs, thread};
 
 use hailort_genai::sim::{Prompt, TraceEvent};
 use hailort_genai::{Frame, Picture};
@@ -308,15 +309,27 @@ fn under_nohup_a_closed_terminal_does_not_stop_the_chat() {
 
 #[test]
 fn ctrl_c_during_a_load_says_what_it_waits_for_and_a_second_ends_the_program() {
-    let example = Example::new(json!({"loads": [{"ms": FOR_EVER_MS}]}));
-    let mut child = example.spawn("chat", &["Hi"]);
-    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
-    eventually(|| example.events().ends_with("load"));
-    send("-INT", &child);
-    assert!(notes.any(|line| line.unwrap().contains("Press Ctrl-C again")));
-    send("-INT", &child);
-    assert_eq!(child.wait().unwrap().code(), Some(130));
-    assert!(example.events().ends_with("load"), "{}", example.events());
+    // Nothing shows that the upload has begun. A signal that comes before it ends the program at
+    // once, so the test then tries again with a longer pause.
+    for pause in [1, 4, 16].map(Duration::from_secs) {
+        let example = Example::new(json!({"loads": [{"ms": FOR_EVER_MS}]}));
+        let mut child = example.spawn("chat", &["Hi"]);
+        let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+        assert!(notes.any(|line| line.unwrap().starts_with("Loading")));
+        thread::sleep(pause);
+        send("-INT", &child);
+        let is_waiting = notes.any(|line| line.unwrap().contains("Press Ctrl-C again"));
+        if is_waiting {
+            send("-INT", &child);
+        }
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+        if is_waiting {
+            // An ordinary exit would have gone on to close the device.
+            assert!(!example.events().contains("close"), "{}", example.events());
+            return;
+        }
+    }
+    panic!("it never said what it was waiting for");
 }
 
 #[test]

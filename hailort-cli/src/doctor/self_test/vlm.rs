@@ -8,6 +8,8 @@ use crate::DEFAULT_VLM;
 
 /// The model whose picture positions shift after a short question.
 const QWEN3_VL: &str = "Qwen3-VL-2B-Instruct";
+/// The cap on a reply that should end by itself.
+const WHOLE_REPLY: usize = 64;
 const REPEATS: usize = 4;
 const RED: [u8; 3] = [255, 0, 0];
 
@@ -86,7 +88,11 @@ fn frame_cost(vlm: &Vlm) -> Result<String> {
 
 fn red_frame(vlm: &Vlm) -> Result<String> {
     let request = Request::user("What colour is this picture? Answer in one word.");
-    let reply = vlm.reply(request.image(quarters(vlm, [RED; 4])?).max_tokens(64))?;
+    let reply = vlm.reply(
+        request
+            .image(quarters(vlm, [RED; 4])?)
+            .max_tokens(WHOLE_REPLY),
+    )?;
     let is_red = reply.text.to_lowercase().contains("red") || reply.text.contains("(255, 0, 0)");
     ensure!(
         is_red,
@@ -99,7 +105,7 @@ fn red_frame(vlm: &Vlm) -> Result<String> {
 fn chat_about_a_picture(vlm: &Vlm) -> Result<Chat> {
     let mut chat = Chat::new();
     chat.push(Message::user("Name one colour in this picture.").image(four_colours(vlm)?));
-    let reply = vlm.reply(Request::from(&chat).max_tokens(SHORT_REPLY).fresh())?;
+    let reply = vlm.reply(Request::from(&chat).max_tokens(WHOLE_REPLY).fresh())?;
     chat.push(reply);
     Ok(chat)
 }
