@@ -1,10 +1,10 @@
-//! Speed as a user sees it: decoding, first tokens, loads, switches and cancels.
+//! Speed as a user sees it: decoding, first tokens, loads, switches, cancels and speech.
 //!
 //! It measures the hardware when libhailort is linked. With the stand-in, or with `HAILORT_SIM=1`,
 //! it measures the simulator at Hailo's published pace, and every name starts with `sim/`.
 //! `HAILORT_BENCH_MODELS` names the models, with commas between them; the default is every
-//! installed one. Each gets the two measures that Hailo publishes, and one LLM gets the slower
-//! ones too.
+//! installed one. Each LLM and VLM gets the two measures that Hailo publishes, and one LLM gets the
+//! slower ones too. Each Whisper is timed on one sentence, and on its load.
 
 use std::env;
 use std::time::{Duration, Instant};
@@ -16,6 +16,16 @@ use hailort_genai::*;
 /// Tokens after the first. Enough for a steady figure, in under 10 s on the slowest model.
 const DECODED: usize = 16;
 const QUESTION: &str = "Write a long story about a lighthouse keeper.";
+/// "The ferry leaves the harbor early in the morning, when the water is still calm", as espeak-ng
+/// says it.
+const SENTENCE: &[u8] = include_bytes!("speech/sentence.ogg");
+/// Hailo's published tokens a second, and seconds for a load.
+const WHISPERS: [(&str, f64, f64); 4] = [
+    ("Whisper-Tiny", 48.1, 0.64),
+    ("Whisper-Base", 25.3, 1.34),
+    ("Whisper-Small", 10.6, 3.39),
+    ("Whisper-Medium", 4.4, 7.87),
+];
 
 struct Bench {
     criterion: Criterion,
@@ -140,6 +150,29 @@ impl Bench {
         });
     }
 
+    fn speech_measures(&mut self, device: &VDevice, model: &str) -> Result<()> {
+        let request = SpeechRequest::new(Audio::from_bytes(SENTENCE)?).language("en");
+        let whisper = Speech2Text::load(device, model)?;
+        let figures = WHISPERS.iter().find(|(name, ..)| *name == model);
+        let speed =
+            figures.map(|(_, speed, _)| format!("{speed} tokens/s; the sentence has about 20"));
+        self.measure((model, "transcribe"), None, speed, |_| {
+            let started = Instant::now();
+            let text = whisper.transcribe(request.clone()).unwrap().text();
+            assert!(!text.unwrap().is_empty());
+            started.elapsed()
+        });
+        whisper.close()?;
+
+        let load = figures.map(|(.., seconds)| format!("{seconds} s"));
+        self.measure((model, "load"), None, load, |_| {
+            let started = Instant::now();
+            let _loaded = Speech2Text::load(device, model).unwrap();
+            started.elapsed()
+        });
+        Ok(())
+    }
+
     /// A load on an empty device, and a switch from another model, which adds that one's release.
     fn loading_measures(&mut self, device: &VDevice, model: &str, other: Option<&str>) {
         let load = |model| published(model).map(|figures| figures.load);
@@ -198,7 +231,7 @@ fn main() -> anyhow::Result<()> {
         true => Simulator::builder().pace(Pace::Device).start()?.open()?,
         false => VDevice::open()?,
     };
-    let default = simulated.then(|| "qwen2.5:1.5b,qwen2-vl:2b".into());
+    let default = simulated.then(|| "qwen2.5:1.5b,qwen2-vl:2b,whisper:base".into());
     let models = match env::var("HAILORT_BENCH_MODELS").ok().or(default) {
         Some(names) => names
             .split(',')
@@ -217,6 +250,12 @@ fn main() -> anyhow::Result<()> {
         switcher: Switcher::new(&device)?,
         simulated,
     };
+    let (whispers, models): (Vec<_>, Vec<_>) = models
+        .into_iter()
+        .partition(|model| model.kind == ModelKind::Speech);
+    for whisper in whispers {
+        bench.speech_measures(&device, &whisper.name)?;
+    }
     // A model that reasons never reuses its context, so another is the better one to measure.
     let llms = models.iter().filter(|model| model.kind == ModelKind::Llm);
     let llm = llms.min_by_key(|model| {
@@ -230,12 +269,10 @@ fn main() -> anyhow::Result<()> {
             bench.conversation_measures(&model.name);
         }
     }
-    let first = llm.unwrap_or(&models[0]);
-    let other = models
-        .iter()
-        .rfind(|model| *model != first)
-        .map(|model| &*model.name);
-    bench.loading_measures(&device, &first.name, other);
+    if let Some(first) = llm.or(models.first()) {
+        let other = models.iter().rfind(|model| *model != first);
+        bench.loading_measures(&device, &first.name, other.map(|model| &*model.name));
+    }
     bench.criterion.final_summary();
     Ok(())
 }

@@ -1,0 +1,183 @@
+//! Options, long audio and silence.
+
+use std::time::Duration;
+
+use hailort_genai::{Audio, Error, Segment, Speech2Text, SpeechRequest};
+use serde_json::json;
+
+use super::{WHISPER, audio, has_speech_options, whisper};
+use crate::support::*;
+
+fn segments(whisper: &Speech2Text, audio: Audio) -> Vec<Segment> {
+    let segments = whisper.transcribe(audio).unwrap();
+    segments.collect::<Result<_, _>>().unwrap()
+}
+
+fn tenths(time: Duration) -> u128 {
+    (time.as_millis() + 50) / 100
+}
+
+#[test]
+fn segments_are_timed_from_the_start_of_the_clip_and_stay_inside_it() {
+    let (sim, whisper) = whisper(json!([
+        {"text": "One."},
+        {"segments": [[0.5, 1.0, "Two."], [1.0, 1.2, ""], [1.2, 2.7, "Three!?"]]},
+    ]));
+    let segments = segments(&whisper, audio(&[1.0, 11.0, 2.0]));
+    let found: Vec<_> = segments
+        .iter()
+        .map(|segment| (tenths(segment.start), tenths(segment.end), &*segment.text))
+        .collect();
+    // The device drops the last token of a window that has several segments.
+    assert_eq!(
+        found,
+        [(0, 14, "One."), (120, 125, "Two."), (127, 140, "Three!")]
+    );
+    assert_eq!(sim.clips().len(), 2);
+    assert_eq!(
+        serde_json::to_value(&segments[1]).unwrap(),
+        json!({"start": 12.0, "end": 12.5, "text": "Two."})
+    );
+}
+
+#[test]
+fn silence_gives_no_text_and_is_not_sent() {
+    let (sim, whisper) = whisper(json!([]));
+    let text = whisper.transcribe(audio(&[0.0, 12.0])).unwrap().text();
+    assert_eq!(text.unwrap(), "");
+    assert_eq!(sim.clips(), []);
+}
+
+#[test]
+fn no_piece_fills_the_devices_window() {
+    let (sim, whisper) = whisper(json!([]));
+    let text = whisper.transcribe(audio(&[10.0])).unwrap().text().unwrap();
+    assert!(!text.contains("Thank you"), "{text}");
+    let lengths: Vec<_> = sim.clips().iter().map(|clip| clip.samples).collect();
+    assert_eq!((lengths.len(), lengths.iter().sum()), (2, 160_000));
+}
+
+#[test]
+fn a_piece_with_too_many_words_is_sent_again_in_halves() {
+    let words = |range: std::ops::Range<u32>| {
+        let words: Vec<_> = range.map(|n| format!("w{n}")).collect();
+        words.join(" ")
+    };
+    let script = [0..40, 0..20, 20..40].map(|range| json!({"text": words(range)}));
+    let (sim, whisper) = whisper(json!(script));
+    let segments = segments(&whisper, audio(&[2.4, 0.2, 3.4]));
+    assert_eq!(Segment::join(&segments), words(0..40));
+    assert!((24..=26).contains(&tenths(segments[1].start)));
+    let [whole, first, second] = &sim.clips()[..] else {
+        panic!("{:?}", sim.clips());
+    };
+    assert_eq!(first.samples + second.samples, whole.samples);
+}
+
+#[test]
+fn a_model_that_loops_is_not_asked_for_ever() {
+    let (sim, whisper) = whisper(json!([{"text": "again", "then": "repeat"}]));
+    assert!(!segments(&whisper, audio(&[6.0])).is_empty());
+    assert!((3..=9).contains(&sim.clips().len()));
+}
+
+#[test]
+fn a_file_reaches_the_device_as_16_khz_mono_even_after_it_is_deleted() {
+    let (sim, whisper) = whisper(json!([]));
+    let fixtures = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/audio/fixtures");
+    for name in ["tone.flac", "tone.mp3", "tone.ogg", "tone.m4a"] {
+        let copy = tempfile::NamedTempFile::new().unwrap();
+        std::fs::copy(fixtures.join(name), &copy).unwrap();
+        let audio = Audio::open(&copy).unwrap();
+        drop(copy);
+        assert_eq!(segments(&whisper, audio).len(), 1, "{name}");
+        // Each is 1.5 s of a tone with an amplitude of 0.125.
+        let clip = sim.clips().pop().unwrap();
+        assert!((24_000..26_000).contains(&clip.samples), "{name}: {clip:?}");
+        assert!((0.08..0.095).contains(&clip.level), "{name}: {clip:?}");
+    }
+}
+
+#[test]
+fn options_reach_the_device_and_do_not_carry_over() {
+    let (sim, whisper) = whisper(json!([]));
+    let request = || SpeechRequest::new(audio(&[0.5]));
+    let send = |request: SpeechRequest| {
+        whisper.transcribe(request)?.text()?;
+        Ok::<_, Error>(sim.clips().pop().unwrap())
+    };
+    let default = send(request()).unwrap();
+    assert_eq!(
+        default.language,
+        if has_speech_options() { "" } else { "en" }
+    );
+    for tag in ["en-US", "EN"] {
+        assert_eq!(send(request().language(tag)).unwrap().language, "en");
+    }
+    let translated = send(request().language("de").translate(true)).unwrap();
+    assert_eq!((&*translated.language, translated.translate), ("de", true));
+
+    let penalized = send(request().repetition_penalty(1.25));
+    let detected = send(request().language("auto"));
+    if has_speech_options() {
+        assert_eq!(penalized.unwrap().repetition_penalty, 1.25);
+        assert_eq!(detected.unwrap().language, "");
+    } else {
+        assert!(matches!(penalized, Err(Error::Unsupported { .. })));
+        assert!(matches!(detected, Err(Error::Unsupported { .. })));
+    }
+    assert_eq!(send(request()).unwrap(), default);
+}
+
+#[test]
+fn bad_options_are_refused_before_the_device_sees_anything() {
+    let (sim, whisper) = whisper(json!([]));
+    let request = || SpeechRequest::new(audio(&[0.5]));
+    let error = whisper
+        .transcribe(request().language("klingon"))
+        .unwrap_err();
+    assert_says(error, &["invalid language", "\"klingon\"", " de "]);
+    for penalty in [0.0, -1.0, f32::NAN, f32::INFINITY] {
+        let error = whisper.transcribe(request().repetition_penalty(penalty));
+        assert_says(error.unwrap_err(), &["invalid repetition_penalty"]);
+    }
+    assert_eq!(sim.clips(), []);
+}
+
+#[test]
+fn the_wrong_kind_of_model_is_refused_before_its_upload() {
+    let sim = sim(json!({}));
+    let device = sim.open().unwrap();
+    let path = device.models().find(QWEN).unwrap().path;
+    for model in [QWEN.into(), path] {
+        let error = Speech2Text::load(&device, model).unwrap_err();
+        assert_says(error, &[QWEN, "not a speech model"]);
+    }
+    let error = hailort_genai::Llm::load(&device, WHISPER).unwrap_err();
+    assert_says(error, &[WHISPER, "Speech2Text"]);
+    assert_eq!(events(&sim), "open");
+}
+
+#[tokio::test]
+async fn a_task_gets_the_same_segments() {
+    use futures_util::StreamExt;
+
+    let sim = sim(json!({"transcripts": [{"text": "One."}, {"text": "Two."}]}));
+    let device = sim.open().unwrap();
+    let load = async move { Speech2Text::load_async(&device, WHISPER).await };
+    let whisper = tokio::spawn(load).await.unwrap().unwrap();
+    let audio = audio(&[0.5, 2.0, 0.5]);
+
+    let mut transcription = whisper.transcribe(&audio).unwrap();
+    assert_eq!(
+        transcription.next_async().await.unwrap().unwrap().text,
+        "One."
+    );
+    let text = tokio::spawn(transcription.text_async()).await.unwrap();
+    assert_eq!(text.unwrap(), "One. Two.");
+    let stream = whisper.transcribe(&audio).unwrap().into_stream();
+    let texts: Vec<_> = stream.map(|segment| segment.unwrap().text).collect().await;
+    assert_eq!(texts, ["Two.", "Two."]);
+    whisper.close_async().await.unwrap();
+    assert_eq!(count(&sim, "unload"), 1);
+}
