@@ -67,6 +67,9 @@ fn files_without_usable_sound_are_refused() {
     assert_says(Audio::from_bytes([]), "empty");
     assert_says(Audio::from_bytes(wav(PCM, 16, 8000, 1, &[])), "empty");
     assert_says(Audio::from_bytes(wav(PCM, 16, 0, 1, &[0; 64])), "rate");
+    let mut unfinished = pcm_wav(16, 8000, 1);
+    declare_length(&mut unfinished, 0);
+    assert_says(Audio::from_bytes(unfinished), "header gives a length of 0");
     let nan = wav(FLOAT, 32, 8000, 1, &f32::NAN.to_le_bytes());
     assert_says(Audio::from_bytes(nan), "NaN");
     assert_says(Audio::open(fixture("no-sound.mp4")), "no audio track");

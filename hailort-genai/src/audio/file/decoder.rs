@@ -23,6 +23,9 @@ const MOST_BAD_PACKETS: u32 = 10;
 const UNKNOWN_WAV_LENGTHS: [std::ops::RangeInclusive<u64>; 2] =
     [0x7FFF_0000..=0x8000_0000, 0xFFFF_0000..=0xFFFF_FFFF];
 
+/// A file that is larger than this has more in it than a header.
+const LONGEST_HEADER: u64 = 8192;
+
 pub(in crate::audio) struct Decoder {
     format: Box<dyn FormatReader>,
     track: OpenTrack,
@@ -118,6 +121,10 @@ impl Decoder {
             End::After(length) if self.track.length < length => {
                 Err(AudioProblem::Truncated { len: self.file_len })
             }
+            End::After(0) if self.track.length == 0 && self.file_len > LONGEST_HEADER => {
+                let reason = "its header gives a length of 0, as when a recorder is killed".into();
+                Err(AudioProblem::Damaged { reason })
+            }
             _ => Ok(()),
         }
     }
@@ -197,6 +204,11 @@ fn problem(failure: Failure, file_len: u64) -> AudioProblem {
             if what.contains("missing moov") || what.contains("no atom pending") =>
         {
             AudioProblem::Truncated { len: file_len }
+        }
+        Failure::Unsupported(what) if what.contains("aac too complex") => {
+            AudioProblem::Unsupported {
+                what: "HE-AAC, or AAC with more than two channels,".into(),
+            }
         }
         Failure::Unsupported(what) => AudioProblem::Unsupported {
             what: format!("this kind of audio ({what})"),
