@@ -48,6 +48,8 @@ pub(super) struct Context {
     pub penalized: BTreeSet<u32>,
     /// The mean colour of each frame in the cache.
     pub colors: Vec<[u8; 3]>,
+    /// The largest shift in the positions of the pictures in the cache.
+    pub position_shift: usize,
 }
 
 /// The first part of a saved context: the HEF's hash, the cache and the held tokens. Users keep
@@ -59,6 +61,7 @@ type Tokens = (u64, Vec<Vec<u8>>, Vec<Vec<u8>>);
 struct Details {
     penalized: Vec<Vec<u8>>,
     colors: Vec<[u8; 3]>,
+    position_shift: usize,
     lost: Vec<usize>,
     /// The place in the cache and the byte count of each picture.
     pictures: Vec<(usize, usize)>,
@@ -107,6 +110,7 @@ impl Context {
         let mut details = Details {
             penalized: self.penalized.iter().map(store).collect(),
             colors: self.colors.clone(),
+            position_shift: self.position_shift,
             ..Details::default()
         };
         let (mut cache, mut all_pixels) = (Vec::new(), Vec::new());
@@ -141,6 +145,7 @@ impl Context {
 
         let mut context = Self {
             colors: details.colors,
+            position_shift: details.position_shift,
             ..Self::default()
         };
         for stored in cache {

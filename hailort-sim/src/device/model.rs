@@ -216,6 +216,7 @@ impl<'a> Loaded<'a> {
         };
         let colors: Vec<_> = frames.all().map(|frame| mean_color(frame)).collect();
         self.context.colors.extend(&colors);
+        self.context.position_shift = self.context.position_shift.max(faults.position_shift);
         let prompt = Prompt {
             text: input.prompt,
             tokens: count,
@@ -264,11 +265,10 @@ impl<'a> Loaded<'a> {
     }
 
     fn choose_reply(&mut self, prompt: &Prompt) -> Result<Option<Playback>, EngineError> {
-        let received = self.context.cache.len();
         let reply = match self.chip.next_reply() {
             Some(scripted) => scripted,
             None if self.profile.weights.is_some() => return Ok(None),
-            None => &report(&self.profile, prompt, received, &self.control_tokens),
+            None => &report(&self.profile, prompt, &self.context, &self.control_tokens),
         };
         Playback::new(
             reply,

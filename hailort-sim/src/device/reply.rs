@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::context::Context;
 use super::profile::Profile;
 use super::tokenizer::{after_last_control, tokenize};
 use super::vocabulary::Vocabulary;
@@ -162,7 +163,7 @@ fn matched_len(reply: &[u8], begun: &str) -> Option<usize> {
 pub(super) fn report(
     profile: &Profile,
     prompt: &Prompt,
-    tokens: usize,
+    context: &Context,
     control_tokens: &[String],
 ) -> ScriptedReply {
     let mut text = String::new();
@@ -174,6 +175,10 @@ pub(super) fn report(
             text += "<think>\n";
         }
         text += "This reasoning is simulated.\n</think>\n\n";
+    }
+    let (tokens, shift) = (context.cache.len(), context.position_shift);
+    if shift > 0 {
+        text += &format!("My picture's positions are shifted by {shift}. ");
     }
     text += &format!(
         "I am a simulated {}. I received {tokens} tokens",

@@ -30,6 +30,22 @@ fn a_short_question_shifts_two_pictures_in_three_on_qwen3_vl() {
 }
 
 #[test]
+fn the_unscripted_reply_tells_of_a_picture_that_an_earlier_piece_shifted() {
+    let device = Device::new(json!({}));
+    let mut vlm = device.vlm(QWEN3_VL);
+    for start in [
+        "I am a simulated",
+        "My picture's positions are shifted by 157.",
+    ] {
+        vlm.clear();
+        vlm.cap(0).show(&question("image", 13), 1).unwrap();
+        let reply = vlm.cap(99).show("a b", 0).unwrap().concat();
+        assert!(reply.starts_with(start), "{reply}");
+        assert!(reply.contains("179 tokens and a 512x288 frame"), "{reply}");
+    }
+}
+
+#[test]
 fn deepstack_features_are_misaligned_in_any_partial_pass_over_a_picture() {
     let device = Device::new(json!({}));
     let mut vlm = device.vlm(QWEN3_VL);
