@@ -27,6 +27,8 @@ impl Conversation {
     pub fn new(llm: Llm) -> Result<Self> {
         let lamp = Tool::from_type::<SetLamp>("set_lamp", "Turns the lamp on or off");
         let chat = Chat::new().system(SYSTEM).tool(lamp);
+        // The device reads the instructions and the tool now, and not after the first question.
+        llm.prefill(request(&chat))?;
         Ok(Self { llm, chat })
     }
 
@@ -40,16 +42,17 @@ impl Conversation {
         let mut chat = self.chat.clone();
         chat.push(Message::user(question));
         for _ in 0..MOST_ROUNDS {
-            let request = Request::from(&chat).auto_trim(true).max_tokens(MOST_TOKENS);
-            let request = request.canceller(interrupted).canceller(stop);
-            let (reply, spoken) = speak(self.llm.generate(request)?)?;
+            let turn = request(&chat).canceller(interrupted).canceller(stop);
+            let (reply, spoken) = speak(self.llm.generate(turn)?)?;
             if reply.finish == Finish::Cancelled {
-                // The history has only what the listener was told.
                 note("[interrupted]");
+                // The history has only what the listener was told. The device reads it again
+                // while the next question is still being spoken.
                 chat.push(Message::assistant(spoken));
-            } else {
-                chat.push(&reply);
+                self.chat = chat;
+                return Ok(self.llm.prefill(request(&self.chat).canceller(stop))?);
             }
+            chat.push(&reply);
             if reply.finish != Finish::ToolCalls {
                 self.chat = chat;
                 return Ok(());
@@ -63,6 +66,11 @@ impl Conversation {
         ));
         Ok(())
     }
+}
+
+/// The oldest turns are left out when the context is full.
+fn request(chat: &Chat) -> Request {
+    Request::from(chat).auto_trim(true).max_tokens(MOST_TOKENS)
 }
 
 /// Prints each sentence as soon as it is whole. It gives the reply, and the text that was printed.

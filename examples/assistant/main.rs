@@ -57,7 +57,9 @@ fn assistant(args: Args, stop: &Canceller) -> Result<()> {
     let speech_model = args.flags.locate(&args.speech_model)?;
     let (whisper, llm) = args.flags.load(common::DEFAULT_LLM, |device, model| {
         let whisper = args.flags.configure(Speech2Text::builder()).canceller(stop);
-        let llm = args.flags.configure(Llm::builder()).canceller(stop);
+        // After an interruption, a kept context saves reading the whole chat again.
+        let llm = Llm::builder().keep_contexts(2).canceller(stop);
+        let llm = args.flags.configure(llm);
         Ok((
             whisper.load(device, speech_model)?,
             llm.load(device, model)?,
