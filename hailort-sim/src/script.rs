@@ -55,7 +55,8 @@ pub struct Script {
     pub end_tokens: Vec<String>,
     /// Control tokens to recognise besides those that are spelt like `<|name|>`.
     pub control_tokens: Vec<String>,
-    /// The LoRA adapters that every LLM's HEF holds, in place of its own.
+    /// The LoRA adapters that every LLM's HEF holds, in place of its own. Without this, a model
+    /// that is published with no adapter accepts any name, as a real HEF of it may not.
     pub loras: Option<Vec<String>>,
 }
 

@@ -39,9 +39,11 @@ pub(super) fn load<'a>(
         return Err(Failure::Status(status::INVALID_OPERATION));
     };
 
+    // A plain model stands for any HEF that was made from it, unless the script names its adapters.
+    let takes_any_lora = profile.loras.is_empty() && chip.script.loras.is_none();
     let cause = if vision && profile.vision.is_none() {
         status::INVALID_ARGUMENT
-    } else if !vision && !has_network(&profile.loras, lora, chip.release) {
+    } else if !vision && !takes_any_lora && !has_network(&profile.loras, lora, chip.release) {
         status::INTERNAL_FAILURE
     } else {
         take_time(profile.times.load);
