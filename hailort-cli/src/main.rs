@@ -4,8 +4,8 @@ mod command;
 
 use std::process::ExitCode;
 
-use hailort_genai_cli::doctor;
 use hailort_genai_cli::process::{exit_code, parse, run_with};
+use hailort_genai_cli::{doctor, server};
 
 use crate::command::{models, run, transcribe};
 
@@ -30,6 +30,8 @@ enum Command {
     },
     /// Write down the speech in audio files
     Transcribe(transcribe::Options),
+    /// Serve the models with Ollama's and OpenAI's protocols, on 127.0.0.1:8000 or at OLLAMA_HOST
+    Serve(server::Options),
     /// Check the library, driver, device and models, with a remedy for each failure
     Doctor(doctor::Options),
 }
@@ -41,6 +43,8 @@ fn main() -> ExitCode {
         Command::List(options) => exit_code(models::list(&options)),
         Command::Rm { name } => exit_code(models::remove(&name)),
         Command::Transcribe(options) => run_with(|stop| transcribe::run(options, stop)),
+        // The server watches for signals itself.
+        Command::Serve(options) => exit_code(server::run(options, server::Program::Command)),
         Command::Doctor(options) => run_with(|stop| doctor::run(options, stop)),
     }
 }

@@ -49,6 +49,13 @@ fn a_good_device_passes_all_that_its_release_has() {
     assert_marked(&report, mark, &["prompt in pieces", "saved picture"]);
     let mark = if minor_release() >= 3 { " ok " } else { "skip" };
     assert_marked(&report, mark, &["whether Qwen3 thinks"]);
+    if minor_release() >= 3 {
+        assert_marked(
+            &report,
+            " ok ",
+            &["think in pieces", "reused turn, thinking off"],
+        );
+    }
 }
 
 #[test]

@@ -156,14 +156,14 @@ fn pass_time(llm: &Llm) -> Result<String> {
 
 fn in_pieces(llm: &Llm) -> Result<String> {
     let mut chat = Chat::new().system("The user's cat is called Pepper. Answer briefly.");
-    llm.snapshot(&chat)?;
+    llm.prefill(&chat)?;
     reused(&llm.reply_as_in_replay(with_question(&mut chat, "What is my cat called?"))?)
 }
 
 fn save_and_restore(llm: &Llm) -> Result<String> {
     let chat = long_chat(llm);
     // With the text already on the device, a snapshot's time is that of the save.
-    llm.snapshot(&chat)?;
+    llm.prefill(&chat)?;
     let began = Instant::now();
     let snapshot = llm.snapshot(&chat)?;
     let save = began.elapsed();

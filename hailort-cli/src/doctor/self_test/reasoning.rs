@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use hailort_genai::{Chat, Llm, Message, Request};
 
-use super::{Model, SHORT_REPLY, SelfTest, reuse_summary, reused, with_question};
+use super::{Model, NO_PREFILL, SHORT_REPLY, SelfTest, reuse_summary, reused, with_question};
 
 const QWEN3: &str = "Qwen3-1.7B-Instruct";
 const DEEPSEEK: &str = "DeepSeek-R1-Distill-Qwen-1.5B";
@@ -22,6 +22,16 @@ pub(super) fn run(test: &mut SelfTest) -> Result<()> {
         test.check("whether Qwen3 thinks", whether_it_thinks(&llm))?;
         let outcome = next_turn_without_thinking(&llm, test.can_prefill);
         test.check("reused turn, thinking off", outcome)?;
+        if !test.can_prefill {
+            test.skip("think in pieces", NO_PREFILL)?;
+        } else if llm.info().template.contains("enable_thinking") {
+            test.check("think in pieces", think_in_pieces(&llm))?;
+        } else {
+            test.skip(
+                "think in pieces",
+                "this HEF's template has no switch for thinking",
+            )?;
+        }
     } else {
         test.skip("whether Qwen3 thinks", "Qwen3 is not installed")?;
     }
@@ -57,6 +67,27 @@ fn next_turn_without_thinking(llm: &Llm, can_prefill: bool) -> Result<String> {
     } else {
         Ok(reuse_summary(&reply))
     }
+}
+
+/// The crate sends a long prompt in two pieces that leave `<think>` out, because the device never
+/// feeds that token. A raw prompt is sent whole, so the two must give the same text.
+fn think_in_pieces(llm: &Llm) -> Result<String> {
+    let system = "Give the number first, and then explain it in one short sentence. ".repeat(12);
+    let system = system.trim_end();
+    let request = Request::user(QUESTION).system(system).thinking(false);
+    let in_pieces = llm.reply(request.max_tokens(SHORT_REPLY))?.text;
+    let raw = format!(
+        "<|im_start|>system\n{system}<|im_end|>\n<|im_start|>user\n{QUESTION}<|im_end|>\n\
+         <|im_start|>assistant\n<think>\n\n</think>\n\n"
+    );
+    let whole = llm
+        .reply(Request::raw(raw).max_tokens(SHORT_REPLY).fresh())?
+        .text;
+    ensure!(
+        in_pieces.trim() == whole.trim(),
+        "the reply was {in_pieces:?} in pieces, and {whole:?} in one prompt; please report this"
+    );
+    Ok("two pieces without <think> gave the text of one prompt with it".into())
 }
 
 /// A template leaves old thoughts out, so the crate goes back to a saved context or replays. The

@@ -3,7 +3,10 @@
 use anyhow::{Result, ensure};
 use hailort_genai::{Chat, Frame, Message, ModelKind, Request, Vlm};
 
-use super::{Model, SHORT_REPLY, SelfTest, reuse_summary, reused, summary, with_question};
+use super::{
+    Model, NO_PREFILL, SHORT_REPLY, SelfTest, ensure_same, reuse_summary, reused, summary,
+    with_question,
+};
 use crate::DEFAULT_VLM;
 
 /// The model whose picture positions shift after a short question.
@@ -31,6 +34,11 @@ pub(super) fn run(test: &mut SelfTest) -> Result<()> {
     test.check("frame cost", frame_cost(&vlm))?;
     test.check("frame", red_frame(&vlm))?;
     test.check("reused picture", reused_picture(&vlm))?;
+    if test.can_prefill {
+        test.check("saved picture", saved_picture(&vlm))?;
+    } else {
+        test.skip("saved picture", NO_PREFILL)?;
+    }
     drop(vlm);
 
     let model = test.pick(ModelKind::Vlm, &[QWEN3_VL]).unwrap_or(model);
@@ -119,6 +127,17 @@ fn reused_picture(vlm: &Vlm) -> Result<String> {
     } else {
         Ok(reuse_summary(&reply))
     }
+}
+
+fn saved_picture(vlm: &Vlm) -> Result<String> {
+    let mut chat = chat_about_a_picture(vlm)?;
+    let snapshot = vlm.snapshot(&chat)?;
+    vlm.reply(Request::user("Say yes.").max_tokens(1).fresh())?;
+    let question = "Which colour is at the bottom left?";
+    let restored = vlm.reply(snapshot.ask(question).max_tokens(SHORT_REPLY))?;
+    let replay = vlm.reply(with_question(&mut chat, question).fresh())?;
+    ensure_same(&restored, &replay)?;
+    Ok(reuse_summary(&restored))
 }
 
 /// The question is short, which is what shifts the positions of the next request's picture.
