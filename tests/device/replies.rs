@@ -86,18 +86,18 @@ fn reasoning_is_kept_apart() {
 
 #[test]
 fn text_that_the_device_lost_is_an_error_but_a_character_cut_by_the_cap_is_not() {
-    for cap in [99, 4] {
-        let error = reply_to(
-            QWEN,
-            json!(["ok", [255], "gone"]),
-            Request::user("?").max_tokens(cap),
-        )
-        .unwrap_err();
-        assert!(
-            matches!(&error, Error::Fault { fault: Fault::TextLost, partial, .. } if partial == "ok"),
-            "{error}"
-        );
-    }
+    let reply = reply_to(QWEN, json!(["ok", [255], "more"]), "?".into()).unwrap();
+    assert_eq!(reply.text, "ok\u{fffd}more");
+    let error = reply_to(
+        QWEN,
+        json!(["ok", [255], [255], [255], [255], [255], [255], "gone"]),
+        Request::user("?").max_tokens(7),
+    )
+    .unwrap_err();
+    assert!(
+        matches!(&error, Error::Fault { fault: Fault::TextLost, partial, .. } if partial == "ok"),
+        "{error}"
+    );
     let (_, llm) = llm(
         QWEN,
         json!({"replies": [{"tokens": [[255]], "then": "repeat"}]}),

@@ -60,6 +60,7 @@ impl<'a> Shape<'a> {
     }
 
     /// The shape of a schema that is part of the same document.
+    #[cfg(feature = "schema")]
     pub fn at(&self, schema: &'a Value) -> Self {
         Self::new(self.root, vec![schema])
     }
@@ -95,6 +96,7 @@ impl<'a> Shape<'a> {
     }
 
     /// Whether every value here is of this type.
+    #[cfg(feature = "schema")]
     pub fn is_only(&self, kind: &str) -> bool {
         !self.forms.is_empty() && self.forms.iter().all(|form| types(form) == [kind])
     }

@@ -10,7 +10,7 @@ const DECORATION: [char; 9] = ['"', '\'', '`', '*', '“', '”', '«', '»', '\
 /// What ends a choice for certain. A comma may start a list of several.
 const ENDINGS: [char; 7] = ['"', '”', '\n', '.', '!', '。', '！'];
 /// How much longer than its longest choice an answer may get before it is given up, in bytes.
-const SLACK: usize = 80;
+const SLACK: usize = 160;
 
 pub(super) struct Choice<'a> {
     choices: Vec<&'a str>,
@@ -29,7 +29,8 @@ impl<'a> Choice<'a> {
         let text = text.trim_start();
         // A model that starts again may wrap its choice in JSON, or write a label before it.
         let unlabelled = text.split_once(':').filter(|(label, _)| is_label(label));
-        let readings = [Some(text), unlabelled.map(|(_, rest)| rest)];
+        let unlabelled = unlabelled.map(|(_, rest)| rest);
+        let readings = [Some(text), unlabelled, text.strip_prefix("The answer is ")];
         readings.into_iter().flatten().find_map(|text| {
             let bare = text.trim_start_matches(|c: char| c.is_whitespace() || is_decoration(c));
             self.find_leading(text, is_whole)

@@ -15,19 +15,19 @@ pub(super) struct JsonValue<'a> {
     shape: Shape<'a>,
     validator: Validator,
     start: String,
-    /// Whether a list or an object, with its bracket, can go on from the start.
-    takes_bracket: Vec<char>,
+    /// The opening brackets that can go on from the start.
+    next_brackets: Vec<char>,
 }
 
 impl<'a> JsonValue<'a> {
     pub fn new(schema: &'a Value) -> Result<Self> {
         let shape = Shape::of(schema);
-        let (start, next) = start_of(&shape).unwrap_or_default();
+        let (start, next_brackets) = start_of(&shape).unwrap_or_default();
         Ok(Self {
             validator: Validator::new(schema).map_err(Error::invalid)?,
             shape,
             start,
-            takes_bracket: next,
+            next_brackets,
         })
     }
 
@@ -40,9 +40,10 @@ impl<'a> JsonValue<'a> {
         let lead = own.split(['{', '[']).next().unwrap_or("");
         let is_bare_key = self.start == "{" && own[word.len()..].starts_with(':');
         let goes_on = match own.chars().next() {
-            Some(bracket @ ('{' | '[')) => self.takes_bracket.contains(&bracket),
+            Some(bracket @ ('{' | '[')) => self.next_brackets.contains(&bracket),
+            None | Some('"' | '\'' | '-' | '0'..='9' | '}' | ']') => true,
             Some('`' | '<') => false,
-            _ => word.is_empty() || is_literal || is_bare_key || lead.contains("\":"),
+            Some(_) => is_literal || is_bare_key || lead.contains("\":"),
         };
         match goes_on && draft.has_start() {
             true => draft.whole,
