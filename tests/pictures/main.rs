@@ -9,6 +9,7 @@ mod blank;
 mod boxes;
 mod buffers;
 mod camera;
+mod cancelling;
 mod fitting;
 mod formats;
 mod jpeg;

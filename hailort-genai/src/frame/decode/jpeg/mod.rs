@@ -24,6 +24,14 @@ type Decoder<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
 
 const END_MARKER: [u8; 2] = [0xFF, END_OF_IMAGE];
 
+/// What is put after a progressive file that has no end marker.
+///
+/// If a progressive scan meets the end marker early, the decoder makes up zeros and reports nothing.
+/// But no Huffman code is all ones, so a scan that runs on into these bytes is an error, while a
+/// whole one skips them. They come again after a restart marker, for a cut at the end of an interval.
+const PROGRESSIVE_ENDING: &[u8] =
+    b"\xFF\0\xFF\0\xFF\0\xFF\0\xFF\xD0\xFF\0\xFF\0\xFF\0\xFF\0\xFF\xD9";
+
 /// A file with no end marker is decoded with its header if it has at most this many pixels. For a
 /// larger one that would take too long where it cannot be cancelled, so a cut is found later.
 const MAX_PIXELS_TO_CHECK: usize = 4096 * 4096;
@@ -86,15 +94,13 @@ fn decode_without_end_marker(file: &File<'_>, job: Job<'_>) -> Result<Decoded, F
         other_memory: job.other_memory + copy_len,
         ..job
     };
-    // The decoder reads zeros after a progressive scan that ends early, and reports nothing. No
-    // Huffman code is all ones, so a scan that runs on into ones is an error. A whole one skips them.
-    let ones: &[u8] = if file.is_progressive() {
-        &[0xFF, 0, 0xFF, 0, 0xFF, 0, 0xFF, 0]
+    let ending = if file.is_progressive() {
+        PROGRESSIVE_ENDING
     } else {
-        &[]
+        &END_MARKER
     };
     let decode_first = |len: usize| {
-        let ended = [&bytes[..len], ones, &END_MARKER].concat();
+        let ended = [&bytes[..len], ending].concat();
         let file = File::open(&ended).map_err(|_| truncated())?;
         match file.decode(job) {
             Err(Failure::Problem(
