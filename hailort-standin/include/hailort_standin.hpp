@@ -101,8 +101,8 @@ class VLMGenerator {
 public:
     using Started = Expected<LLMGeneratorCompletion>;
 
-    VLMGenerator(std::shared_ptr<Channel> channel, const LLMGeneratorParams &)
-        : m_remote(std::move(channel)) {}
+    VLMGenerator(std::shared_ptr<Channel> channel, const LLMGeneratorParams &params)
+        : m_remote(std::move(channel)), m_prefill_only(params.max_generated_tokens() == 0) {}
 
 #if HGENAI_SDK_VERSION >= 502
     template <typename Prompt>
@@ -135,7 +135,7 @@ private:
         ffi::Completion *raw = nullptr;
         const auto status =
             hailort_standin_generate_vlm(m_remote.raw(), ffi::span(prompt), ffi::span(frames),
-                                         ffi::span(lengths), embeddings, &raw);
+                                         ffi::span(lengths), embeddings, m_prefill_only, &raw);
         return {status, LLMGeneratorCompletion(m_remote.channel, raw)};
     }
 
@@ -144,6 +144,7 @@ private:
     }
 
     Remote m_remote;
+    bool m_prefill_only;
 };
 
 template <typename Generator, bool VISION> class Model {

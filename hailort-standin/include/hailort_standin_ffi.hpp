@@ -86,7 +86,7 @@ int32_t hailort_standin_sampling(Session *, Sampling *);
 int32_t hailort_standin_generator(Session *, const Sampling *);
 int32_t hailort_standin_generate(Session *, Span prompt, bool prefill_only, Completion **);
 int32_t hailort_standin_generate_vlm(Session *, Span prompt, Span frames, Span videos,
-                                     bool embeddings, Completion **);
+                                     bool embeddings, bool prefill_only, Completion **);
 int32_t hailort_standin_read(Completion *, uint64_t timeout_ms, Sink);
 int32_t hailort_standin_progress(Completion *, uint32_t *);
 int32_t hailort_standin_abort(Completion *);

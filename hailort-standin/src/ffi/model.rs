@@ -107,6 +107,7 @@ extern "C" fn hailort_standin_generate_vlm(
     frames: Span<Span<u8>>,
     videos: Span<u32>,
     embeddings: bool,
+    prefill_only: bool,
     out: &mut Option<Box<Completion>>,
 ) -> u32 {
     run(|| {
@@ -122,7 +123,13 @@ extern "C" fn hailort_standin_generate_vlm(
         );
         let vision = Some((request, &frames[..]));
         *out = Some(
-            Completion::start(session.0.clone(), prompt.text()?.into(), vision, false)?.into(),
+            Completion::start(
+                session.0.clone(),
+                prompt.text()?.into(),
+                vision,
+                prefill_only,
+            )?
+            .into(),
         );
         Ok(())
     })

@@ -30,15 +30,19 @@ fn a_notification_arrives() {
 
 #[test]
 fn a_cap_of_zero_only_prefills_where_the_release_can() {
-    let mut rig = Rig::new(LLM, "{}");
-    if release() == Release::V5_1_1 {
-        assert_eq!(rig.start("p q", &[], 0), HGENAI_UNSUPPORTED);
-        assert_eq!(rig.usage(), Ok(0));
-    } else {
-        assert_eq!(rig.start("p q", &[], 0), 0);
-        assert_eq!(rig.last_context(), "p q");
+    for model in [LLM, VLM] {
+        let mut rig = Rig::new(model, "{}");
+        if release() == Release::V5_1_1 {
+            assert_eq!(rig.start("p q", &[], 0), HGENAI_UNSUPPORTED);
+            assert_eq!(rig.usage(), Ok(0));
+        } else {
+            assert_eq!(rig.start("p q", &[], 0), 0);
+            assert_eq!(rig.last_context(), "p q");
+            // The library has read the one empty reply itself.
+            assert_eq!(rig.read(10_000), Err(HGENAI_INVALID_OPERATION));
+        }
+        rig.release();
     }
-    rig.release();
 }
 
 #[test]
