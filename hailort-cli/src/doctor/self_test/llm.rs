@@ -1,4 +1,4 @@
-//! The checks of an LLM that does not reason.
+//! The checks of an LLM.
 
 use std::time::Instant;
 
@@ -19,8 +19,7 @@ const WHOLE_REPLY: usize = 400;
 /// Gives the model as it is after its second load, for the checks that run beside it.
 pub(super) fn run(test: &mut SelfTest) -> Result<Option<Llm>> {
     let Some(model) = test.pick(ModelKind::Llm, &[DEFAULT_LLM]) else {
-        let why =
-            "no LLM without reasoning is installed; `hailort-genai pull qwen2.5:1.5b` adds one";
+        let why = "no LLM is installed; `hailort-genai pull qwen2.5:1.5b` adds one";
         return test
             .skip("load, reply, reuse, cancel, reload", why)
             .map(|()| None);
@@ -88,7 +87,7 @@ pub(super) fn long_chat(llm: &Llm) -> Chat {
 /// Asks a question on an empty context, and adds it to the chat with its reply, which must end.
 fn whole_reply(llm: &Llm, chat: &mut Chat) -> Result<Reply> {
     let request = with_question(chat, "What is the capital of France?");
-    let reply = llm.reply(request.max_tokens(WHOLE_REPLY).fresh())?;
+    let reply = llm.reply(request.max_tokens(WHOLE_REPLY).thinking(false).fresh())?;
     ensure!(
         reply.finish == Finish::End && !reply.text.is_empty(),
         "it ended as {}: {:?}",

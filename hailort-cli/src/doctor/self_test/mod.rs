@@ -101,7 +101,7 @@ impl SelfTest<'_> {
     }
 
     /// The model of this kind that `--model` names, or else the first of `preferred` that is
-    /// installed, or else any published one that is installed and does not reason.
+    /// installed, or else another published one, with those that reason last.
     fn pick(&self, kind: ModelKind, preferred: &[&str]) -> Option<PathBuf> {
         let mut named = self.flags.model.iter();
         if let Some(model) = named.find(|model| self.kind_of(model) == kind) {
@@ -116,16 +116,11 @@ impl SelfTest<'_> {
                 _ => DEFAULT_LLM,
             }));
         }
-        let published = ModelStore::published();
-        let others = published
-            .iter()
-            .filter(|model| model.kind == kind && !model.thinking);
-        self.first_installed(
-            preferred
-                .iter()
-                .copied()
-                .chain(others.map(|model| model.name)),
-        )
+        let mut others = ModelStore::published();
+        others.retain(|model| model.kind == kind);
+        others.sort_by_key(|model| model.thinking);
+        let others = others.iter().map(|model| model.name);
+        self.first_installed(preferred.iter().copied().chain(others))
     }
 
     /// The first of these models that is installed, and is published for this release.

@@ -1,7 +1,7 @@
 //! The checks of a model that reasons.
 
 use anyhow::{Result, ensure};
-use hailort_genai::{Chat, Llm, Message, Request};
+use hailort_genai::{Llm, Message, Request};
 
 use super::{Model, NO_PREFILL, SHORT_REPLY, SelfTest, reuse_summary, reused, with_question};
 
@@ -58,7 +58,8 @@ fn whether_it_thinks(llm: &Llm) -> Result<String> {
 }
 
 fn next_turn_without_thinking(llm: &Llm, can_prefill: bool) -> Result<String> {
-    let mut chat = Chat::new();
+    // A first prompt that fits one pass is sent whole, and the device then drops its end.
+    let mut chat = super::llm::long_chat(llm);
     let first = llm.reply(with_question(&mut chat, QUESTION).thinking(false).fresh())?;
     chat.push(&first);
     let reply = llm.reply_as_in_replay(with_question(&mut chat, "And plus 3?").thinking(false))?;
