@@ -10,7 +10,8 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import add
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -199,7 +200,20 @@ class Server:
         return [entry["model"] for entry in self.trace() if entry["event"] == "load"]
 
     def prompts(self) -> list[Json]:
-        return [entry for entry in self.trace() if entry["event"] == "prompt"]
+        """What was sent for each reply. Pieces that asked for no reply are joined to it."""
+        prompts, pieces = [], []
+        for entry in self.trace():
+            if entry["event"] in ["clear", "restore", "load"]:
+                pieces = []
+            if entry["event"] != "prompt":
+                continue
+            pieces.append(entry)
+            if entry["sampling"]["max_generated_tokens"] > 0:
+                keys = ["text", "tokens", "frames", "colors"]
+                joined = {key: reduce(add, (piece[key] for piece in pieces)) for key in keys}
+                prompts.append(entry | joined)
+                pieces = []
+        return prompts
 
 
 Start = Callable[..., Server]
@@ -228,7 +242,7 @@ def assert_trimmed(context: str) -> None:
     assert "Question 0." not in context
 
 
-def tool_call(name: str, **arguments: Any) -> Json:
+def tool_call(name: str, /, **arguments: Any) -> Json:
     """A scripted reply in which Qwen calls a tool."""
     call = json.dumps({"name": name, "arguments": arguments})
     return {"text": f"<tool_call>\n{call}\n</tool_call>"}

@@ -75,11 +75,10 @@ def test_an_answer_that_never_fits_is_not_asked_for_again(start: Start) -> None:
 
 
 def test_an_answer_that_the_cap_cuts_off(start: Start) -> None:
-    completions = start(
-        replies=[{"text": ANN.model_dump_json()}]
-    ).client.chat.completions
+    server = start(replies=[{"text": ANN.model_dump_json()}])
+    completions = server.client.chat.completions
     with pytest.raises(openai.LengthFinishReasonError) as caught:
         completions.parse(**ASK, response_format=Owner, max_tokens=4)
     cut = caught.value.completion
     assert cut.choices[0].message.content.startswith('{"age"')
-    assert cut.usage.completion_tokens == 4
+    assert cut.usage.completion_tokens == 4 * len(server.prompts())

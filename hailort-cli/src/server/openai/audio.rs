@@ -87,6 +87,10 @@ async fn respond(
     let request = SpeechRequest::new(audio)
         .language(language.as_str())
         .translate(translate);
+    // A wrong language is refused before a load is spent on it.
+    request
+        .validate()
+        .map_err(|error| ApiError::report(error, &app.stop))?;
     let segments = app.speech.transcribe(&model, request, &app.stop).await?;
     let text = Segment::join(&segments);
     Ok(match format {
