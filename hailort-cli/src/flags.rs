@@ -249,6 +249,7 @@ impl Flags {
     }
 }
 
+#[cfg(not(feature = "cpu"))]
 fn built_without(feature: &str) -> anyhow::Error {
     anyhow::anyhow!(
         "--{feature} needs the feature `{feature}`, and this program was built without it. Build \

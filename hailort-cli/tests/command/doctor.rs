@@ -55,6 +55,11 @@ fn a_good_device_passes_all_that_its_release_has() {
             " ok ",
             &["think in pieces", "reused turn, thinking off"],
         );
+        // The simulator says when a picture's positions are shifted, as they are on Qwen3-VL.
+        assert_says(
+            &report,
+            &["not aligned: Qwen3-VL-2B-Instruct gave different answers"],
+        );
     }
 }
 
@@ -85,6 +90,20 @@ fn a_device_that_never_gives_the_same_text_twice_fails_each_comparison() {
             &["prompt in pieces", "save and restore", "saved picture"],
         );
     }
+}
+
+#[test]
+fn a_model_that_always_reasons_passes_too() {
+    let user = User::new();
+    let args = ["doctor", "--self-test", "--model", "deepseek-r1:1.5b"];
+    let report = finish(&mut user.simulated(json!({}), &args), b"")
+        .succeeded()
+        .out;
+    assert_marked(
+        &report,
+        " ok ",
+        &["load: DeepSeek", "reply", "after a cancel"],
+    );
 }
 
 #[test]

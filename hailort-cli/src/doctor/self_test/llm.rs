@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use hailort_genai::{Canceller, Chat, Finish, Llm, Message, ModelKind, Reply, Request};
 
 use super::{
-    Model, NO_PREFILL, SHORT_REPLY, SelfTest, ensure_same, reuse_summary, reused, summary,
-    with_question,
+    Model, NO_PREFILL, SHORT_REPLY, SelfTest, can_stop_thinking, ensure_same, reuse_summary,
+    reused, summary, with_question,
 };
 use crate::DEFAULT_LLM;
 
@@ -86,8 +86,11 @@ pub(super) fn long_chat(llm: &Llm) -> Chat {
 
 /// Asks a question on an empty context, and adds it to the chat with its reply, which must end.
 fn whole_reply(llm: &Llm, chat: &mut Chat) -> Result<Reply> {
-    let request = with_question(chat, "What is the capital of France?");
-    let reply = llm.reply(request.max_tokens(WHOLE_REPLY).thinking(false).fresh())?;
+    let mut request = with_question(chat, "What is the capital of France?");
+    if can_stop_thinking(llm) {
+        request = request.thinking(false);
+    }
+    let reply = llm.reply(request.max_tokens(WHOLE_REPLY).fresh())?;
     ensure!(
         reply.finish == Finish::End && !reply.text.is_empty(),
         "it ended as {}: {:?}",

@@ -179,6 +179,10 @@ impl Model for Vlm {
     }
 }
 
+fn can_stop_thinking(llm: &Llm) -> bool {
+    llm.info().template.contains("enable_thinking")
+}
+
 fn ensure_same(reply: &Reply, replay: &Reply) -> Result<()> {
     let whole = |reply: &Reply| format!("{}{}", reply.reasoning, reply.text);
     ensure!(

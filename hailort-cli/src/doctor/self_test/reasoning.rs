@@ -3,7 +3,10 @@
 use anyhow::{Result, ensure};
 use hailort_genai::{Llm, Message, Request};
 
-use super::{Model, NO_PREFILL, SHORT_REPLY, SelfTest, reuse_summary, reused, with_question};
+use super::{
+    Model, NO_PREFILL, SHORT_REPLY, SelfTest, can_stop_thinking, reuse_summary, reused,
+    with_question,
+};
 
 const QWEN3: &str = "Qwen3-1.7B-Instruct";
 const DEEPSEEK: &str = "DeepSeek-R1-Distill-Qwen-1.5B";
@@ -24,7 +27,7 @@ pub(super) fn run(test: &mut SelfTest) -> Result<()> {
         test.check("reused turn, thinking off", outcome)?;
         if !test.can_prefill {
             test.skip("think in pieces", NO_PREFILL)?;
-        } else if llm.info().template.contains("enable_thinking") {
+        } else if can_stop_thinking(&llm) {
             test.check("think in pieces", think_in_pieces(&llm))?;
         } else {
             test.skip(
@@ -33,7 +36,7 @@ pub(super) fn run(test: &mut SelfTest) -> Result<()> {
             )?;
         }
     } else {
-        test.skip("whether Qwen3 thinks", "Qwen3 is not installed")?;
+        test.skip("whether Qwen3 thinks", "it needs Qwen3, and so HailoRT 5.3")?;
     }
     test.check("reused turn, thinking on", next_turn_with_thinking(&llm))
 }
