@@ -76,10 +76,8 @@ fn blocked_signals() -> Vec<u32> {
     }
     let mut mask = [0; 16];
     // SAFETY: with no new mask this only writes the old one, and `mask` has a `sigset_t`'s size.
-    assert_eq!(
-        unsafe { pthread_sigmask(0, std::ptr::null(), &mut mask) },
-        0
-    );
+    let status = unsafe { pthread_sigmask(0, std::ptr::null(), &mut mask) };
+    assert_eq!(status, 0);
     (1..32)
         .filter(|signal| mask[0] >> (signal - 1) & 1 == 1)
         .collect()
