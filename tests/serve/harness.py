@@ -210,7 +210,9 @@ class Server:
             pieces.append(entry)
             if entry["sampling"]["max_generated_tokens"] > 0:
                 keys = ["text", "tokens", "frames", "colors"]
-                joined = {key: reduce(add, (piece[key] for piece in pieces)) for key in keys}
+                joined = {
+                    key: reduce(add, (piece[key] for piece in pieces)) for key in keys
+                }
                 prompts.append(entry | joined)
                 pieces = []
         return prompts

@@ -29,6 +29,16 @@ class Mirror(ThreadingHTTPServer):
         hef.unlink()
         return server
 
+    def stall(self) -> None:
+        """Makes the next download stop halfway, after enough of it to report progress."""
+        padding = 1 << 20
+        # This field of a HEF's header is the length of its last section.
+        length = int.from_bytes(self.file[20:28]) + padding
+        self.file = (
+            self.file[:20] + length.to_bytes(8) + self.file[28:] + bytes(padding)
+        )
+        self.flowing.clear()
+
 
 class Handler(BaseHTTPRequestHandler):
     server: Mirror

@@ -14,7 +14,7 @@ QWEN = "qwen2.5:1.5b"
 QWEN_VL = "qwen2-vl:2b"
 
 
-def function(name: str, description: str, **properties: Json) -> Json:
+def function(name: str, description: str, /, **properties: Json) -> Json:
     parameters = {"type": "object", "required": [], "properties": properties}
     described = {"name": name, "description": description, "parameters": parameters}
     return {"type": "function", "function": described}

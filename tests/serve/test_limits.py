@@ -84,6 +84,11 @@ def test_ignored_values_take_no_memory_and_others_are_counted(start: Start) -> N
     assert server.peak_mib() < 200
 
 
+def test_an_error_does_not_repeat_a_huge_field(server: Server) -> None:
+    error = server.refusal(400, tool_choice={"function": {"name": "é" * MIB}})
+    assert len(error["message"]) < 20_000
+
+
 def test_a_refusal_comes_before_the_body(start: Start) -> None:
     server = start("--queue-limit", "0", replies=[ENDLESS])
     with announce(server, 33 * MIB) as client:

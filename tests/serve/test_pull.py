@@ -67,7 +67,7 @@ def test_a_host_that_cannot_be_reached(serve: Start) -> None:
 
 def test_a_client_that_leaves_stops_its_pull(serve: Start, mirror: Mirror) -> None:
     server = mirror.server_without(VLM, serve)
-    mirror.flowing.clear()
+    mirror.stall()
     stream = server.ollama.pull(NAME, stream=True)
     assert next(stream).completed < len(mirror.file)
     stream.close()
@@ -76,11 +76,13 @@ def test_a_client_that_leaves_stops_its_pull(serve: Start, mirror: Mirror) -> No
     mirror.flowing.set()
     assert server.ollama.pull(NAME).status == "success"
     assert server.hef(VLM).read_bytes() == mirror.file
+    (_, first_start), (_, second_start) = mirror.requests
+    assert first_start == 0 < second_start
 
 
 def test_a_pull_does_not_hold_up_a_stop(serve: Start, mirror: Mirror) -> None:
     server = mirror.server_without(VLM, serve)
-    mirror.flowing.clear()
+    mirror.stall()
     stream = server.ollama.pull(NAME, stream=True)
     next(stream)
     server.process.terminate()

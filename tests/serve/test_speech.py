@@ -18,7 +18,9 @@ WHISPER = "Whisper-Base"
 
 def tone(amplitude: int = 10_000) -> tuple[str, bytes]:
     """A WAV file of two seconds, in stereo at 8 kHz."""
-    samples = (int(amplitude * math.sin(n * 2 * math.pi * 440 / 8000)) for n in range(16_000))
+    samples = (
+        int(amplitude * math.sin(n * 2 * math.pi * 440 / 8000)) for n in range(16_000)
+    )
     file = io.BytesIO()
     with wave.open(file, "wb") as writer:
         writer.setparams((2, 2, 8000, 0, "NONE", ""))
@@ -64,7 +66,9 @@ def test_each_form_of_the_answer(start: Start) -> None:
     assert transcribe(server, response_format="text") == "Hello.\n"
     cue = "1\n00:00:00,000 --> 00:00:02,000\nHello.\n\n"
     assert transcribe(server, response_format="srt") == cue
-    assert transcribe(server, response_format="vtt") == "WEBVTT\n\n" + cue.replace(",", ".")
+    assert transcribe(server, response_format="vtt") == "WEBVTT\n\n" + cue.replace(
+        ",", "."
+    )
 
 
 def test_speech_runs_beside_a_reply_and_both_are_released(start: Start) -> None:
@@ -103,7 +107,9 @@ def test_the_speech_model_is_chosen_by_flag_or_by_name(start: Start) -> None:
         (400, "timestamp_granularities", {"timestamp_granularities": ["word"]}),
     ],
 )
-def test_a_bad_field_is_named(start: Start, status: int, param: str, fields: Json) -> None:
+def test_a_bad_field_is_named(
+    start: Start, status: int, param: str, fields: Json
+) -> None:
     server = start()
     with pytest.raises(openai.APIStatusError) as caught:
         transcribe(server, **fields)

@@ -21,7 +21,7 @@ use super::stop::Stop;
 use crate::console::note;
 
 const MOST_CONNECTIONS: usize = 512;
-/// How long a connection may take to send the headers of its next request.
+/// How long a connection may take to send the headers of its first or next request.
 const LONGEST_IDLE: Duration = Duration::from_secs(20);
 /// How long a new connection is safe from being closed to make room for another.
 const SHORTEST_LIFE: Duration = Duration::from_secs(2);

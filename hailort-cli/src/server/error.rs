@@ -14,6 +14,8 @@ use crate::console::note;
 
 pub type Result<T, E = ApiError> = std::result::Result<T, E>;
 
+/// A message may quote a whole reply, but not megabytes of a request.
+const LONGEST_MESSAGE: usize = 16_000;
 const MALFORMED_CALL: &str = "malformed_tool_call";
 const MALFORMED_ANSWER: &str = "malformed_answer";
 
@@ -31,7 +33,7 @@ impl ApiError {
         Self {
             status: StatusCode::from_u16(status).expect("an HTTP status"),
             code,
-            message: message.into(),
+            message: shorten(&message.into(), LONGEST_MESSAGE),
             param: None,
         }
     }
@@ -175,7 +177,11 @@ impl IntoResponse for ApiError {
 
 /// As much of a client's text as is worth quoting back.
 pub fn excerpt(text: &str) -> String {
-    match text.char_indices().nth(80) {
+    shorten(text, 80)
+}
+
+fn shorten(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.into(),
     }

@@ -48,7 +48,7 @@ fn check(headers: &HeaderMap, has_key: bool) -> Result<()> {
         );
         return Err(ApiError::new(403, "forbidden", message));
     }
-    // A page can send this type to another site only if that site agrees first, which this never does.
+    // A page can send this type to another site only if that site agrees, and this one never does.
     let media_type = text(CONTENT_TYPE).split(';').next().unwrap_or_default();
     if !media_type.trim().eq_ignore_ascii_case("application/json") {
         let message = "this route needs the header `Content-Type: application/json`";

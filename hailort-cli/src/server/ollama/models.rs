@@ -44,7 +44,7 @@ pub async fn ps(State(app): State<Arc<App>>) -> Result<Json<Value>> {
         let facts = model.facts(Some(info));
         let mut json = summary(&model, &facts);
         json["expires_at"] = timestamp(expires).into();
-        // Clients take a size in VRAM that equals the size to mean that the CPU does none of the work.
+        // To clients, a `size_vram` that equals `size` means that the CPU does none of the work.
         json["size_vram"] = facts.bytes.into();
         json["context_length"] = facts.context_tokens.into();
         Some(json)

@@ -32,15 +32,14 @@ pub async fn create(
     body: Body,
 ) -> Result<Response> {
     let (bytes, ticket) = body::read_queued(body, &app.queue).await?;
-    // A photograph is megabytes of JSON and base64, and finding a model reads folders. The ticket
-    // goes along, because that work and its memory remain even if the client leaves.
-    let shared = app.clone();
-    let read = move || (ChatRequest::read(bytes, &shared), ticket);
-    let (request, ticket) = spawn_blocking(read).await?;
-    let ChatRequest { job, stream, form } = request?;
-
-    let answer = Answer::new(job.model.name.clone(), form);
-    let events = generation::start(app, job, ticket, log)?;
+    // A photograph is megabytes of JSON and base64, finding a model reads folders, and queueing
+    // a request compiles its schemas.
+    let start = move || -> Result<_> {
+        let ChatRequest { job, stream, form } = ChatRequest::read(bytes, &app)?;
+        let answer = Answer::new(job.model.name.clone(), form);
+        Ok((generation::start(app, job, ticket, log)?, answer, stream))
+    };
+    let (events, answer, stream) = spawn_blocking(start).await??;
     if stream {
         respond_in_chunks(events, answer).await
     } else {

@@ -45,7 +45,7 @@ pub fn any_object() -> Value {
 
 /// Turns a `frequency_penalty`, which is subtracted, into HailoRT's penalty, which is a factor.
 ///
-/// Many clients send 0 unasked, so that keeps the model's own penalty. Small models loop without it.
+/// Many clients send 0 unasked, so that keeps the model's own penalty.
 pub fn frequency_penalty(field: &Field) -> Result<Option<f32>> {
     let penalty = field.optional(|penalty| penalty.number(-2.0..=2.0))?;
     let penalty = penalty.filter(|penalty| *penalty != 0.0);
