@@ -5,6 +5,7 @@ mod bare;
 mod host;
 mod speed;
 mod traffic;
+mod workloads;
 
 use hailort_genai::sim::Simulator;
 use hailort_genai::{Host, Llm};
@@ -68,13 +69,14 @@ fn main() {
         .skip(1)
         .filter(|argument| !argument.starts_with('-'))
         .collect();
-    let measures: [(&str, fn()); 7] = [
+    let measures: [(&str, fn()); 8] = [
         ("paced", speed::paced),
         ("instant", speed::instant),
         ("cancel", speed::cancel),
         ("stages", speed::stages),
         ("idle", host::idle),
         ("memory", host::memory),
+        ("passes", traffic::passes),
         ("traffic", traffic::tokens_sent),
     ];
     for (name, measure) in measures {

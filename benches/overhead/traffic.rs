@@ -1,9 +1,10 @@
-//! The tokens that reuse saves, as the simulated device counts them.
+//! The passes and tokens that reuse saves, as the simulated device counts them.
 
 use hailort_genai::sim::Simulator;
 use hailort_genai::{Chat, Llm, Message, Request};
 
 use crate::MODEL;
+use crate::workloads::WORKLOADS;
 
 const ANSWER: &str = "The lamp is lit at dusk and put out at dawn. The keeper checks the oil, cleans \
                       the lens and writes the weather in the log before he goes to bed.";
@@ -13,6 +14,15 @@ fn sent(talk: impl FnOnce(&Llm)) -> Vec<usize> {
     let sim = Simulator::builder().reply(ANSWER).start().unwrap();
     talk(&Llm::load(&sim.open().unwrap(), MODEL).unwrap());
     sim.prompts().iter().map(|prompt| prompt.tokens).collect()
+}
+
+pub fn passes() {
+    println!("prefill passes, with a save or a restore as one");
+    println!("    {:<50} {:>6} {:>12}", "work", "passes", "full replay");
+    for workload in &WORKLOADS {
+        let [reused, replayed] = [false, true].map(|replay| workload.run(replay).0);
+        println!("    {:<50} {reused:>6} {replayed:>12}", workload.name);
+    }
 }
 
 pub fn tokens_sent() {

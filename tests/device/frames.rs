@@ -91,6 +91,7 @@ fn nothing_wrong_reaches_the_device_and_a_good_request_follows() {
     for raw in [
         Request::raw("none").image(&red),
         Request::raw("<|image_pad|>"),
+        Request::raw("<|image_pad|>").image(&red),
     ] {
         assert_says(show(&vlm, raw).unwrap_err(), &["<|image_pad|>"]);
     }
@@ -101,8 +102,11 @@ fn nothing_wrong_reaches_the_device_and_a_good_request_follows() {
         Request::user("<|image_pad|> <|video_pad|>").image(&red),
     )
     .unwrap();
-    show(&vlm, Request::raw("<|image_pad|>").image(&red)).unwrap();
-    assert_eq!(events(&sim), "open load prompt clear prompt");
+    show(&vlm, Request::raw("<|image_pad|> Say").image(&red)).unwrap();
+    assert_eq!(
+        (last_prompt(&sim).text, count(&sim, "load")),
+        ("<|image_pad|> Say".into(), 1)
+    );
 }
 
 #[test]
@@ -123,14 +127,16 @@ fn a_vlm_answers_with_no_picture_and_an_llm_refuses_one() {
 fn several_pictures_and_a_video_arrive_in_order_and_are_counted() {
     let (sim, vlm) = vlm(QWEN2_VL, json!({}));
     let grey = |level| solid(8, 8, [level; 3]);
-    let request = Request::user("?")
-        .image(grey(1))
-        .image(grey(2))
-        .video([3, 4, 5].map(grey));
+    let mut request = Request::user("?").image(grey(1)).image(grey(2));
+    let mut expected = vec![[1; 3], [2; 3]];
+    if prefills_alone() {
+        request = request.video([3, 4, 5].map(grey));
+        expected.extend([3, 4, 5, 5].map(|level| [level; 3]));
+    }
     let counted = vlm.count_tokens(&request).unwrap();
     let reply = show(&vlm, request).unwrap();
     let prompt = last_prompt(&sim);
-    assert_eq!(prompt.colors, [1, 2, 3, 4, 5].map(|level| [level; 3]));
+    assert_eq!(prompt.colors, expected);
     assert_eq!([counted, reply.usage.prompt_tokens], [prompt.tokens; 2]);
 }
 
@@ -148,16 +154,43 @@ fn a_frames_cost_is_corrected_after_its_first_use() {
 }
 
 #[test]
-fn a_vlms_conversation_is_replayed_with_its_frames() {
+fn a_vlms_conversation_goes_on_without_its_frame_until_the_picture_changes() {
     let (sim, vlm) = vlm(QWEN2_VL, says("A cat"));
     let mut chat = Chat::from(vec![Message::user("What?").image(solid(8, 8, [7; 3]))]);
     chat.push(show(&vlm, (&chat).into()).unwrap());
     chat.push(Message::user("Sure?"));
+    chat.push(show(&vlm, (&chat).into()).unwrap());
+    let prompt = last_prompt(&sim);
+    assert_eq!(
+        (prompt.frames.len(), prompt.context_colors),
+        (0, vec![[7; 3]])
+    );
+    assert_says(
+        prompt.context,
+        &["A cat<|im_end|>\n<|im_start|>user\nSure?"],
+    );
+
+    chat.messages[0] = Message::user("What?").image(solid(8, 8, [8; 3]));
+    chat.push(Message::user("And now?"));
     show(&vlm, chat.into()).unwrap();
     let prompt = last_prompt(&sim);
     assert_eq!(
         (&prompt.text, prompt.colors),
-        (&prompt.context, vec![[7; 3]])
+        (&prompt.context, vec![[8; 3]])
     );
-    assert_says(prompt.text, &["A cat<|im_end|>"]);
+}
+
+#[test]
+fn auto_trim_drops_the_turns_whose_pictures_the_model_cannot_take() {
+    let (sim, vlm) = vlm(QWEN3_VL, says("A cat"));
+    let turn = |level| Message::user("What?").image(solid(8, 8, [level; 3]));
+    let chat = vec![turn(1), Message::assistant("A dog"), turn(2)];
+    let reply = show(&vlm, Request::from(chat).auto_trim(true)).unwrap();
+    assert_eq!(
+        (
+            reply.usage.dropped_messages,
+            last_prompt(&sim).context_colors
+        ),
+        (2, vec![[2; 3]])
+    );
 }

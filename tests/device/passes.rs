@@ -1,1 +1,157 @@
-//! Tests.
+//! How many passes a reply waits for, and going back to saved contexts.
+
+#[path = "../../benches/overhead/workloads.rs"]
+mod workloads;
+
+use hailort_genai::sim::Simulator;
+use hailort_genai::*;
+use serde_json::{Value, json};
+use workloads::WORKLOADS;
+
+use crate::support::*;
+
+fn keeping(count: usize, script: Value) -> (Simulator, Llm) {
+    let sim = sim(script);
+    let llm = Llm::builder()
+        .keep_contexts(count)
+        .load(&sim.open().unwrap(), QWEN);
+    (sim, llm.unwrap())
+}
+
+/// A chat of about 600 tokens that has had one reply.
+fn long_chat(llm: &Llm, topic: &str) -> Chat {
+    let mut chat = Chat::from(vec![Message::user(
+        format!("All about the {topic} here. ").repeat(100),
+    )]);
+    chat.push(ask(llm, &chat));
+    chat
+}
+
+fn go_on(llm: &Llm, chat: &mut Chat) -> Usage {
+    chat.push(Message::user("And then?"));
+    let reply = ask(llm, &*chat);
+    chat.push(&reply);
+    reply.usage
+}
+
+#[test]
+fn each_workload_stays_within_its_passes() {
+    // HailoRT 5.1.1 cannot stop within a prompt, so it replays where that would be needed.
+    let limits = if prefills_alone() {
+        [190, 52, 13, 60, 80, 130, 150, 5, 5]
+    } else {
+        [190, 52, 13, 240, 400, 400, 400, 5, 5]
+    };
+    for (workload, limit) in WORKLOADS.iter().zip(limits) {
+        let (passes, sim) = workload.run(false);
+        assert!(passes <= limit, "{}: {passes} passes", workload.name);
+        let frames: usize = sim.prompts().iter().map(|prompt| prompt.frames.len()).sum();
+        assert_eq!(frames, usize::from(workload.name.contains("picture")));
+    }
+}
+
+#[test]
+fn nothing_is_saved_unless_it_is_asked_for() {
+    let (sim, llm) = llm(QWEN, says("Yes"));
+    let mut chat = long_chat(&llm, "cat");
+    ask(&llm, "Something else");
+    assert_eq!(go_on(&llm, &mut chat).cached_tokens, 0);
+    assert_eq!(count(&sim, "save") + count(&sim, "restore"), 0);
+}
+
+#[test]
+fn no_more_contexts_are_kept_than_were_asked_for() {
+    let (_, llm) = keeping(2, says("Yes"));
+    let [mut cat, mut dog, mut owl] = ["cat", "dog", "owl"].map(|topic| long_chat(&llm, topic));
+    assert!(go_on(&llm, &mut dog).cached_tokens > 500);
+    assert!(go_on(&llm, &mut owl).cached_tokens > 500);
+    assert_eq!(go_on(&llm, &mut cat).cached_tokens, 0);
+}
+
+#[test]
+fn a_chat_goes_on_after_a_stop_string_without_the_text_beyond_it() {
+    let (sim, llm) = keeping(1, says("Yes. Unwanted words"));
+    let mut chat = long_chat(&llm, "cat");
+    chat.push(Message::user("Sure?"));
+    chat.push(ask(&llm, Request::from(&chat).stop(".")));
+    assert!(go_on(&llm, &mut chat).cached_tokens > 500);
+    assert_eq!(last_prompt(&sim).context.matches("Unwanted").count(), 1);
+}
+
+#[test]
+fn restores_that_are_slower_than_a_replay_are_given_up() {
+    let (sim, llm) = keeping(2, json!({"restore_ms": 3500, "replies": [{"text": "Yes"}]}));
+    let mut chat = long_chat(&llm, "cat");
+    for _ in 0..3 {
+        ask(&llm, "Something else");
+        go_on(&llm, &mut chat);
+    }
+    assert_eq!((count(&sim, "save"), count(&sim, "restore")), (1, 1));
+}
+
+#[test]
+fn a_prefill_leaves_only_the_question_to_send() {
+    let (sim, llm) = llm(QWEN, says("Yes"));
+    let mut chat = Chat::new().system("The zebra lives in stall nine. ".repeat(40));
+    llm.prefill(&chat).unwrap();
+    llm.prefill(&chat).unwrap();
+    assert_eq!(count(&sim, "prompt"), usize::from(prefills_alone()));
+    go_on(&llm, &mut chat);
+    let prompt = last_prompt(&sim);
+    assert_eq!(prompt.text.contains("zebra"), !prefills_alone());
+    assert_eq!(prompt.context.matches("zebra").count(), 40);
+
+    let before = events(&sim);
+    llm.prefill(&chat).unwrap();
+    assert_eq!(events(&sim), before);
+    assert!(matches!(
+        llm.prefill(Request::raw("x")),
+        Err(Error::Unsupported { .. })
+    ));
+}
+
+#[test]
+fn auto_trim_moves_the_start_rarely_whether_or_not_the_caller_drops_what_went() {
+    for caller_drops in [false, true] {
+        let (sim, llm) = llm(
+            QWEN,
+            json!({"context": 512, "replies": [{"text": "That is so."}]}),
+        );
+        let mut chat = Chat::new().system("RULES");
+        for turn in 0..60 {
+            chat.push(Message::user(format!("Is number {turn} so?")));
+            let request = Request::from(&chat).auto_trim(true);
+            let counted = llm.count_tokens(&request).unwrap();
+            let reply = ask(&llm, request);
+            let (dropped, context) = (reply.usage.dropped_messages, last_prompt(&sim).context);
+            assert!(counted <= 384 && counted.abs_diff(reply.usage.prompt_tokens) < 8);
+            assert_eq!(
+                context.matches("<|im_start|>").count(),
+                chat.messages.len() - dropped + 1
+            );
+            assert_says(&context, &["RULES", &chat.messages[1 + dropped].text()]);
+            assert!(dropped % 2 == 0 && (turn < 2 || context.contains("That is so.")));
+            if caller_drops {
+                chat.messages.drain(1..=dropped);
+            }
+            chat.push(reply);
+        }
+        assert!((2..=7).contains(&count(&sim, "clear")), "{}", events(&sim));
+    }
+}
+
+#[test]
+fn auto_trim_keeps_a_long_question_and_refuses_one_that_cannot_fit() {
+    let (_, llm) = llm(QWEN, json!({"context": 256, "replies": [{"text": "ok"}]}));
+    let asked = |digits| {
+        let chat = vec![
+            Message::user("Hi"),
+            Message::assistant("Hello"),
+            Message::user("7".repeat(digits)),
+        ];
+        try_ask(&llm, Request::from(chat).auto_trim(true))
+    };
+    assert_eq!(asked(10).unwrap().usage.dropped_messages, 0);
+    assert_eq!(asked(220).unwrap().usage.dropped_messages, 2);
+    assert!(matches!(asked(300), Err(Error::ContextOverflow { .. })));
+}

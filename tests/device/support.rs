@@ -4,7 +4,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use hailort_genai::sim::{Prompt, Simulator, TraceEvent};
-use hailort_genai::{Error, Event, Generation, Llm, Reply, Request, Tool, Vlm};
+use hailort_genai::{Error, Event, Generation, Host, Llm, Reply, Request, Tool, Vlm};
 use serde_json::{Value, json};
 
 pub const QWEN: &str = "Qwen2.5-1.5B-Instruct";
@@ -17,6 +17,17 @@ pub const QWEN3_VL: &str = "Qwen3-VL-2B-Instruct";
 
 /// Longer than any test. A test that waits for it has failed.
 pub const FOR_EVER_MS: u64 = 3_600_000;
+
+/// The linked release of HailoRT.
+pub fn release() -> (u32, u32) {
+    let version = Host::inspect().library;
+    (version.major, version.minor)
+}
+
+/// Whether the release can send a prompt with no reply. The same releases take videos.
+pub fn prefills_alone() -> bool {
+    release() >= (5, 2)
+}
 
 pub fn sim(script: Value) -> Simulator {
     Simulator::builder()

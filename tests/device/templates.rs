@@ -59,7 +59,7 @@ fn each_template_shows_all_that_it_is_given() {
             Message::assistant("ANSWER"),
             Message::user("SECOND"),
         ]);
-        if model == QWEN2_VL {
+        if model == QWEN2_VL && prefills_alone() {
             chat.messages[4].content.splice(
                 ..0,
                 [
@@ -134,7 +134,11 @@ fn turns_and_snapshots_are_reused_with_the_published_templates() {
                 .iter()
                 .filter(|prompt| prompt.text.contains("document"))
                 .count(),
-            1,
+            if prefills_alone() || model != DEEPSEEK {
+                1
+            } else {
+                10
+            },
             "{name}"
         );
         chat.messages.pop();
@@ -173,7 +177,8 @@ fn a_first_turn_has_the_bytes_that_libhailort_sends() {
             Chat::from(vec![user]).system(text),
             history.into(),
         ];
-        if takes_tools && !vision {
+        // libhailort takes tools from 5.2 on.
+        if takes_tools && !vision && release() >= (5, 2) {
             chats.extend(
                 chats
                     .clone()
@@ -219,7 +224,13 @@ fn a_first_turn_has_the_bytes_that_libhailort_sends() {
             let [ours, theirs] = &sim.prompts()[..] else {
                 panic!("{}", events(&sim))
             };
-            assert_eq!(ours.text, theirs.text, "{name}");
+            // libhailort sends no BOS before 5.4.
+            let bos = ["<|begin_of_text|>", "<｜begin▁of▁sentence｜>"];
+            let ours = bos
+                .iter()
+                .find_map(|bos| ours.text.strip_prefix(bos))
+                .unwrap_or(&ours.text);
+            assert_eq!(ours, theirs.text, "{name}");
         }
     }
 }

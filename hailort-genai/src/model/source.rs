@@ -47,6 +47,8 @@ impl fmt::Display for Identity {
 pub(crate) struct Source {
     pub path: PathBuf,
     pub kind: ModelKind,
+    /// Whether it is one of the models that Hailo publishes.
+    pub is_published: bool,
     pub identity: Identity,
 }
 
@@ -88,6 +90,7 @@ impl Source {
         Ok(Self {
             path,
             kind,
+            is_published: published.is_some(),
             identity: Identity {
                 name,
                 hef_hash,

@@ -74,6 +74,13 @@ impl Reply {
     }
 }
 
+/// Shows the answer's text.
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
 /// Why a reply ended. It is shown, and stored, as its name in snake case.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -130,12 +137,10 @@ pub struct Usage {
 impl Usage {
     /// The speed after the first token, or 0 if there was no second.
     pub fn tokens_per_second(&self) -> f64 {
-        match self.decode_time.is_zero() {
-            true => 0.0,
-            false => {
-                self.generated_tokens.saturating_sub(1) as f64 / self.decode_time.as_secs_f64()
-            }
+        if self.decode_time.is_zero() {
+            return 0.0;
         }
+        self.generated_tokens.saturating_sub(1) as f64 / self.decode_time.as_secs_f64()
     }
 }
 

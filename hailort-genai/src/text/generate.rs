@@ -179,7 +179,8 @@ impl Session {
             .saturating_sub(plan.tokens())
             .max(1);
         let cap = room.min(request.options.max_tokens.unwrap_or(usize::MAX));
-        let sampling = request.options.sampling(&self.defaults, cap);
+        let mut sampling = request.options.sampling(&self.defaults, cap);
+        sampling.top_k = sampling.top_k.min(self.most_top_k);
         let limits = Limits {
             cap,
             first_token: self.first_token_limit(plan.last.tokens),

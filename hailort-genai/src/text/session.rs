@@ -17,6 +17,10 @@ use crate::version::Capabilities;
 use crate::worker::{Engine, Monitor, Settings};
 use crate::{Error, FrameSpec, ModelInfo, ModelKind, Result};
 
+/// A `top_k` above the vocabulary's size overruns a buffer on the device, and that size cannot be
+/// read. The published models have more tokens than a request may ask for, but others may not.
+const SMALLEST_VOCABULARY: u32 = 32_000;
+
 /// The builder's options that only LLMs and VLMs have.
 #[derive(Debug, Clone)]
 pub(crate) struct TextOptions {
@@ -70,6 +74,7 @@ pub(crate) struct Session {
     /// The tokens that the device adds to a reply which a cap or an abort has ended.
     pub(super) recovery_tokens: usize,
     pub(super) defaults: Sampling,
+    pub(super) most_top_k: u32,
     pub(super) ledger: Ledger,
     pub(super) kept: KeptContexts,
     pub(super) frame_cost: FrameCost,
@@ -140,6 +145,7 @@ impl Engine for Session {
             path,
             kind,
             identity,
+            is_published,
         } = source;
         if *kind == ModelKind::Speech {
             let name = &identity.name;
@@ -185,6 +191,11 @@ impl Engine for Session {
             drops_think: facts.has_think_token && !vision,
             recovery_tokens: facts.recovery_tokens,
             defaults: facts.defaults,
+            most_top_k: if *is_published {
+                u32::MAX
+            } else {
+                SMALLEST_VOCABULARY
+            },
             ledger: Ledger::Empty,
             kept: KeptContexts::new(kept, template.family.pass_time),
             frame_cost: FrameCost {

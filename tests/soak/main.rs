@@ -1,8 +1,10 @@
 //! A seeded soak: switches and requests from several threads, with random faults, cancels and drop
-//! orders. It has a process to itself, so that it can count threads, descriptors and memory.
+//! orders, and then processes that are stopped at random moments. It has a process to itself, so that it can count threads, descriptors and memory.
 //!
 //! `HAILORT_SOAK=full` makes it 1,000 switches and 10,000 requests or more, and
 //! `HAILORT_SOAK_SEED` changes the seed.
+
+mod stopping;
 
 use std::any::Any;
 use std::collections::BTreeMap;
@@ -91,6 +93,32 @@ fn client(switcher: &Switcher, model: &Mutex<&str>, mut rng: Rng, tally: &Tally)
     }
 }
 
+/// A second of sound that counts as speech.
+fn tone() -> Audio {
+    let samples: Vec<_> = (0..16_000).map(|n| (n as f32 / 6.0).sin() / 2.0).collect();
+    Audio::from_f32(samples, 16_000, 1).unwrap()
+}
+
+/// Transcribes beside the other clients, and drops some transcriptions unread.
+fn listener(whisper: &Speech2Text, mut rng: Rng, tally: &Tally) {
+    for _ in 0..REQUESTS / 5 {
+        let transcription = whisper.transcribe(tone()).unwrap();
+        let outcome = match rng.bool().then(|| transcription.text()) {
+            None => continue,
+            Some(Ok(text)) => {
+                assert!(!text.is_empty());
+                "transcribed".into()
+            }
+            // A CRC error in another client's reply concerns every model on the device.
+            Some(Err(Error::Fault {
+                fault: Fault::Crc, ..
+            })) => "Crc".into(),
+            Some(Err(error)) => panic!("{error}"),
+        };
+        *tally.lock().unwrap().entry(outcome).or_default() += 1;
+    }
+}
+
 /// One device's life. It gives the number of loads.
 fn round(rng: &mut Rng, tally: &Tally) -> usize {
     let replies: Vec<_> = (0..THREADS * REQUESTS)
@@ -103,19 +131,23 @@ fn round(rng: &mut Rng, tally: &Tally) -> usize {
     let device = sim.open().unwrap();
     let limit = Duration::from_secs(2);
     let switcher = Switcher::builder()
+        .keep_contexts(2)
         .token_timeout(limit)
         .first_token_timeout(limit)
         .build(&device)
         .unwrap();
 
+    let whisper = Speech2Text::load(&device, "Whisper-Base").unwrap();
     let model = Mutex::new(MODELS[0]);
     thread::scope(|scope| {
         for rng in (0..THREADS).map(|_| rng.fork()) {
             scope.spawn(|| client(&switcher, &model, rng, tally));
         }
+        listener(&whisper, rng.fork(), tally);
     });
     let last = switcher.generate(MODELS[1], "Last").unwrap();
-    let mut parts: [Box<dyn Any>; 4] = [
+    let mut parts: [Box<dyn Any>; 5] = [
+        Box::new(whisper),
         Box::new(device),
         Box::new(switcher),
         Box::new(last),
@@ -124,7 +156,8 @@ fn round(rng: &mut Rng, tally: &Tally) -> usize {
     rng.shuffle(&mut parts);
     drop(parts);
 
-    // A model is never loaded beside another, and the device is closed last.
+    // Every model is released, there is never more than Whisper and one other, and the device is
+    // closed last.
     let lines = BufReader::new(trace).lines();
     let events: Vec<_> = lines
         .map(|line| {
@@ -133,23 +166,21 @@ fn round(rng: &mut Rng, tally: &Tally) -> usize {
                 .name()
         })
         .collect();
-    let owned: Vec<_> = events
-        .iter()
-        .copied()
-        .skip_while(|e| *e != "load")
-        .filter(|e| ["load", "unload", "lost"].contains(e))
-        .collect();
-    assert!(
-        owned
-            .chunks(2)
-            .all(|pair| matches!(pair, ["load", "unload" | "lost"])),
-        "{events:?}"
-    );
+    let (mut loaded, mut loads) = (0, 0);
+    for event in events.iter().skip_while(|event| **event != "load") {
+        match *event {
+            "load" => (loaded, loads) = (loaded + 1, loads + 1),
+            "unload" | "lost" => loaded -= 1,
+            _ => {}
+        }
+        assert!((0..=2).contains(&loaded), "{events:?}");
+    }
+    assert_eq!(loaded, 0, "{events:?}");
     assert!(
         events.iter().rev().find(|event| **event != "lost") == Some(&"close"),
         "{events:?}"
     );
-    owned.len() / 2
+    loads
 }
 
 /// Threads, descriptors, and resident memory in KiB.
@@ -182,11 +213,12 @@ fn settled(at_most: [usize; 2]) -> [usize; 3] {
 
 #[test]
 fn nothing_hangs_crashes_or_grows() {
-    let (warm_up, rounds, fewest_loads) =
+    stopping::run_if_child();
+    let (warm_up, rounds, fewest_loads, stops) =
         if env::var("HAILORT_SOAK").is_ok_and(|size| size == "full") {
-            (20, 100, 1000)
+            (20, 100, 1000, 200)
         } else {
-            (3, 5, 20)
+            (3, 5, 20, 10)
         };
     let seed = env::var("HAILORT_SOAK_SEED").map_or(1, |seed| seed.parse().unwrap());
     let (mut rng, tally) = (Rng::with_seed(seed), Tally::default());
@@ -207,4 +239,9 @@ fn nothing_hangs_crashes_or_grows() {
     if env::var_os("QEMU_LD_PREFIX").is_none() {
         assert!(after[2] <= before[2] + 16 * 1024);
     }
+
+    for _ in 0..stops {
+        stopping::stop_at_a_random_moment(&mut rng);
+    }
+    println!("{stops} processes stopped at random moments released everything");
 }
