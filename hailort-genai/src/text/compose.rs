@@ -2,6 +2,7 @@
 
 use super::Session;
 use super::prompt::{self, END_THINK, Prompt, THINK};
+use super::special::SpecialTokens;
 use crate::request::Moment;
 use crate::{Chat, Error, Message, Request, Result, Role};
 
@@ -48,7 +49,7 @@ impl Session {
             ..Prompt::default()
         };
         if request.raw.is_none() {
-            self.take_out_think_tokens(&mut prompt);
+            self.take_out_think_tokens(&mut prompt)?;
             if self.kept.is_on() {
                 let last_control = self.template.controls.find(&prompt.text).last();
                 prompt.turn_end = prompt.think_at.or(last_control.map(|token| token.start));
@@ -144,7 +145,7 @@ impl Session {
             text: self.render(request, &chat, request.options.thinking)?,
             ..Prompt::default()
         };
-        self.take_out_think_tokens(&mut prompt);
+        self.take_out_think_tokens(&mut prompt)?;
         Ok(prompt)
     }
 
@@ -170,12 +171,14 @@ impl Session {
         let mut text = self
             .template
             .render(chat, thinking, now, &|spelling| self.is_one_token(spelling))?;
-        let lacks_bos = snapshot.is_some_and(|header| !header.text.starts_with(self.bos));
-        if !text.is_empty() && !text.starts_with(self.bos) && !lacks_bos {
-            text.insert_str(0, self.bos);
+        let SpecialTokens {
+            bos, drops_think, ..
+        } = self.special_tokens()?;
+        let lacks_bos = snapshot.is_some_and(|header| !header.text.starts_with(bos));
+        if !text.is_empty() && !text.starts_with(bos) && !lacks_bos {
+            text.insert_str(0, bos);
         }
-        if request.options.thinking == Some(false) && self.drops_think && self.release.prefill_alone
-        {
+        if request.options.thinking == Some(false) && drops_think && self.release.prefill_alone {
             let saved = snapshot.filter(|header| text.starts_with(&header.text));
             text = self.with_empty_thoughts(&text, saved.map_or(0, |header| header.text.len()));
         }
@@ -202,10 +205,10 @@ impl Session {
     }
 
     /// Removes each `<think>`, which the device would not feed, and notes the one before the reply.
-    fn take_out_think_tokens(&self, prompt: &mut Prompt) {
-        let Some((before, after)) = prompt.text.rsplit_once(THINK).filter(|_| self.drops_think)
-        else {
-            return;
+    fn take_out_think_tokens(&self, prompt: &mut Prompt) -> Result<()> {
+        let drops_think = self.special_tokens()?.drops_think;
+        let Some((before, after)) = prompt.text.rsplit_once(THINK).filter(|_| drops_think) else {
+            return Ok(());
         };
         let mut text = before.replace(THINK, "");
         let is_in_history = self
@@ -216,15 +219,12 @@ impl Session {
         prompt.think_at = (!is_in_history).then_some(text.len());
         text += after;
         prompt.text = text;
+        Ok(())
     }
 
     fn defuse(&self, text: &str) -> Result<String> {
         self.template
             .controls
             .defuse(text, &|spelling| self.is_one_token(spelling))
-    }
-
-    fn is_one_token(&self, spelling: &str) -> Result<bool> {
-        Ok(self.count_text(spelling)? == 1)
     }
 }

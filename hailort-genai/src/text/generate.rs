@@ -214,7 +214,7 @@ impl Session {
         // A raw prompt can hold a `<think>` of its own.
         let rolled_back = plan.sends_think || prompt.text[plan.last.range.clone()].contains(THINK);
         let held_back = 1 + if transcript.is_interrupted {
-            self.recovery_tokens
+            self.special_tokens()?.recovery_len
         } else {
             0
         };

@@ -20,6 +20,7 @@ mod prefill;
 mod prompt;
 pub(crate) mod reply;
 mod session;
+mod special;
 mod trim;
 mod trimming;
 mod typed;

@@ -1,16 +1,18 @@
 //! A loaded LLM or VLM, from its load to its release.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use super::budget::FrameCost;
-use super::family::{Family, qwen_vl};
+use super::family::qwen_vl;
 use super::kept::KeptContexts;
 use super::ledger::Ledger;
 use super::positions::Cursor;
-use super::prompt::{THINK, Template};
+use super::prompt::Template;
+use super::special::SpecialTokens;
 use crate::model::Source;
 use crate::native::{self, Sampling};
 use crate::version::Capabilities;
@@ -67,12 +69,7 @@ pub(crate) struct Session {
     pub(super) info: ModelInfo,
     pub(super) release: Capabilities,
     pub(super) template: Rc<Template>,
-    /// What starts every prompt. It is empty for a family that has no BOS.
-    pub(super) bos: &'static str,
-    /// Whether the device takes `<think>` in a prompt for a command, and never feeds it.
-    pub(super) drops_think: bool,
-    /// The tokens that the device adds to a reply which a cap or an abort has ended.
-    pub(super) recovery_tokens: usize,
+    pub(super) special_tokens: OnceCell<SpecialTokens>,
     pub(super) defaults: Sampling,
     pub(super) most_top_k: u32,
     pub(super) ledger: Ledger,
@@ -90,9 +87,6 @@ pub(crate) struct Session {
 struct Facts {
     template: String,
     stop_tokens: Vec<String>,
-    bos: &'static str,
-    has_think_token: bool,
-    recovery_tokens: usize,
     /// These must be read at once, since each generator's options replace them on the device.
     defaults: Sampling,
     capacity: usize,
@@ -106,21 +100,7 @@ impl Facts {
             Some(template) => template.clone(),
             None => model.template()?,
         };
-        let mut bos = "";
-        for spelling in (Family::of(&template).bos)(&template) {
-            if bos.is_empty() && model.count_tokens(spelling)? == 1 {
-                bos = spelling;
-            }
-        }
-        let recovery = model.recovery_sequence()?;
         Ok(Self {
-            bos,
-            has_think_token: template.contains(THINK) && model.count_tokens(THINK)? == 1,
-            recovery_tokens: if recovery.is_empty() {
-                0
-            } else {
-                model.count_tokens(&recovery)?
-            },
             template,
             stop_tokens: model.stop_tokens()?,
             defaults: model.default_sampling()?,
@@ -187,9 +167,7 @@ impl Engine for Session {
             model,
             monitor,
             release,
-            bos: facts.bos,
-            drops_think: facts.has_think_token && !vision,
-            recovery_tokens: facts.recovery_tokens,
+            special_tokens: OnceCell::new(),
             defaults: facts.defaults,
             most_top_k: if *is_published {
                 u32::MAX
