@@ -10,6 +10,7 @@ fn main() -> io::Result<()> {
     }
 
     println!("cargo::rerun-if-changed=docs");
+    println!("cargo::rerun-if-changed=README.md");
     let pages = fs::read_dir("docs")?.map(|entry| Ok(entry?.path()));
     let mut modules = String::new();
     for page in pages.chain([io::Result::Ok(PathBuf::from("README.md"))]) {

@@ -1,4 +1,4 @@
-# Cross-builds for the Pi with the oldest supported Rust, and runs the tests under QEMU.
+# Cross-builds everything for the Pi with the oldest supported Rust, and runs tests under QEMU.
 
 unset HAILORT_DIR
 export PATH="$CI_WORK/rust-1.85/bin:$PATH" CARGO_TARGET_DIR="$CARGO_TARGET_DIR/rust-1.85"
@@ -8,4 +8,10 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -cpu cortex-a
 export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=gcc
 
 rustc --version | grep 'rustc 1.85'
-cargo test --locked --workspace --target aarch64-unknown-linux-gnu
+everything=(--locked --workspace --target aarch64-unknown-linux-gnu)
+cargo test "${everything[@]}" --no-run
+
+# Emulation is slow, so this runs what can differ on another processor: the C++ boundary, threads
+# and signals, and the SIMD code for pictures.
+cargo test "${everything[@]}" --test shim --test pictures --test soak
+cargo test "${everything[@]}" --test device -- conversation:: faults:: frames:: lifecycle:: snapshots:: speech:: switching::

@@ -1,8 +1,23 @@
 # Packages the crates, and uses them from outside the checkout as a user would.
 
-crates=(hailort-sim hailort-standin hailort-genai-sys hailort-genai)
-cargo package --locked --allow-dirty --features hailort-genai-sys/sim,hailort-genai/sim "${crates[@]/#/--package=}"
+crates=(hailort-sim hailort-standin hailort-genai-sys hailort-genai hailort-genai-cli)
+# The packages need one another and are in no registry, so they are built below, once unpacked.
+package=(cargo package --allow-dirty --no-verify --exclude-lockfile)
+"${package[@]}" "${crates[@]/#/--package=}"
+"${package[@]}" --manifest-path hailort-cpu/Cargo.toml
 version=$(cargo pkgid -p hailort-genai | sed 's/.*[#@]//')
+
+unpacked="$CI_WORK/unpacked"
+rm -rf "$unpacked"
+mkdir "$unpacked"
+echo '[patch.crates-io]' >"$unpacked/patch.toml"
+for crate in "${crates[@]}" hailort-cpu; do
+    # New file times, or cargo would take an earlier run's build for this one's.
+    tar xzmf "$CARGO_TARGET_DIR/package/$crate-$version.crate" -C "$unpacked"
+    test -s "$unpacked/$crate-$version/LICENSE-MIT"
+    echo "$crate = { path = \"$unpacked/$crate-$version\" }" >>"$unpacked/patch.toml"
+done
+test -s "$unpacked/hailort-genai-$version/README.md"
 
 # Starts a copy of the outside program, with the workspace's versions of other crates.
 outside() {
@@ -13,16 +28,9 @@ outside() {
 }
 
 (
-    packages="$CARGO_TARGET_DIR/package"
     cd "$(outside packaged)"
-    printf 'hailort-genai = { version = "%s", features = ["sim"] }\n[patch.crates-io]\n' "$version" >>Cargo.toml
-    for crate in "${crates[@]}"; do
-        # New file times, or cargo would take an earlier run's build for this one's.
-        tar xzmf "$packages/$crate-$version.crate"
-        test -s "$crate-$version/LICENSE-MIT" -a -s "$crate-$version/README.md"
-        echo "$crate = { path = \"$crate-$version\" }" >>Cargo.toml
-    done
-    cargo run
+    echo "hailort-genai = { version = \"$version\", features = [\"sim\"] }" >>Cargo.toml
+    cargo run --config "$unpacked/patch.toml"
 )
 
 repository="file://$PWD"
@@ -32,5 +40,10 @@ repository="file://$PWD"
     cargo run
 )
 
-cargo install --locked --debug --force --path . --example doctor --root "$CI_WORK/installed"
-"$CI_WORK/installed/bin/doctor" --sim --self-test
+install=(cargo install --debug --force --features sim --root "$CI_WORK/installed")
+"${install[@]}" --locked --git "$repository" hailort-genai-cli
+"$CI_WORK/installed/bin/hailort-genai" doctor --sim --self-test
+
+cp Cargo.lock "$unpacked/hailort-genai-cli-$version"
+cargo build --manifest-path "$unpacked/hailort-genai-cli-$version/Cargo.toml" --features sim --config "$unpacked/patch.toml"
+"$CARGO_TARGET_DIR/debug/hailort-genai" run --sim qwen2.5:1.5b "Hello" | grep simulated

@@ -5,16 +5,17 @@ cargo test --workspace
 export HAILORT_TEST_TEMPLATES="${HAILORT_TEST_TEMPLATES:-$PWD/../shared/templates}"
 export HAILORT_TEST_PICTURES="${HAILORT_TEST_PICTURES:-$PWD/../shared/pictures}"
 if [[ -d $HAILORT_TEST_TEMPLATES && -d $HAILORT_TEST_PICTURES ]]; then
-    # One of them asks the real libhailort to render a template.
+    # One of them asks the real libhailort to render a template, and one needs a release build.
     skip=$([[ -n ${HAILORT_DIR:-} ]] || echo "--skip=libhailort_sends")
-    cargo test --workspace --tests -- --ignored $skip
+    cargo test --workspace --test device --test pictures -- --ignored --skip=memory:: $skip
 else
     echo "Skipped: the tests that need HAILORT_TEST_TEMPLATES and HAILORT_TEST_PICTURES."
 fi
 
-cargo run --example chat -- --sim "Why is the sky blue?" | grep simulated
+"$CARGO_TARGET_DIR/debug/examples/chat" --sim "Why is the sky blue?" | grep simulated
 
-# Each benchmark runs once, so that none rots.
-cargo test --bench frames
-HAILORT_SIM=1 cargo test --bench generation -- 'decode|picture|cancel|load'
-cargo test --bench overhead -- memory traffic
+# Each benchmark that needs no real model runs once, so that none rots.
+cargo test --workspace --bench frames
+HAILORT_BENCH_MINUTES=1 cargo test --workspace --bench audio
+HAILORT_SIM=1 cargo test --workspace --bench generation -- 'decode|picture|cancel|load'
+cargo test --workspace --bench overhead -- memory traffic

@@ -1,4 +1,4 @@
-//! Run LLMs and VLMs on a Hailo-10H, such as the Raspberry Pi AI HAT+ 2, through HailoRT.
+//! Run LLMs, VLMs and Whisper on a Hailo-10H, such as the Raspberry Pi AI HAT+ 2, through HailoRT.
 //!
 //! ```no_run
 //! use hailort_genai::{Event, Llm, VDevice};
@@ -13,12 +13,16 @@
 //! # Ok::<(), hailort_genai::Error>(())
 //! ```
 //!
+//! Start with the [guide].
+//!
 //! | To | Use |
 //! |---|---|
 //! | Claim the device | [`VDevice`] |
 //! | Load a model, or several in turn | [`Llm`], [`Vlm`], [`Switcher`], [`ModelStore`] |
 //! | Ask | [`Request`], [`Chat`], [`Message`], [`Tool`], [`Snapshot`] |
 //! | Show a picture | `Picture`, [`Frame`], [`FrameSpec`], [`Fit`] |
+//! | Get a typed answer | [`Request::choice`], `Request::schema_of`, [`ToolChoice`] |
+//! | Turn speech into text | [`Speech2Text`], [`Audio`], [`UtteranceDetector`] |
 //! | Read the reply | [`Generation`], [`Event`], [`Reply`] |
 //! | Stop, and recover | [`Canceller`], [`Error`], [`Recovery`] |
 //! | Test with no hardware | `sim::Simulator` |
@@ -30,17 +34,10 @@
 //! This crate has been tested with the real libhailort against a simulated device, and not yet on
 //! Hailo hardware.
 //!
-//! # Features
-//!
-//! | Feature | Adds |
-//! |---|---|
-//! | `image` (default) | `Picture`: picture files and RGB camera buffers, fitted to the model |
-//! | `yuv` | I420, NV12 and YUYV camera buffers |
-//! | `tokio` | An `_async` twin of each call that waits, and a generation as a `Stream` |
-//! | `schemars` | `Tool::from_type` |
-//! | `sim` | The simulator, and a stand-in for libhailort where HailoRT is not installed |
-
+#![doc = include_str!("../docs/features.md")]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![deny(missing_docs, unsafe_code)]
+#![warn(clippy::missing_errors_doc)]
 
 mod audio;
 mod device;
@@ -63,19 +60,35 @@ mod text;
 mod version;
 mod worker;
 
-pub use audio::*;
+/// How the parts fit together.
+///
+/// [answers]: crate::Request::choice
+/// [pictures]: crate::Vlm
+/// [speech]: crate::Speech2Text
+/// [models]: crate::PublishedModel
+/// [files]: crate::Snapshot::save
+///
+#[doc = include_str!("../docs/guide.md")]
+#[cfg(all(doc, not(doctest)))]
+pub mod guide {}
+
+pub use audio::{Audio, AudioProblem, UtteranceDetector};
 pub use device::{Health, Holder, Host, VDevice, VDeviceBuilder};
 pub use error::{Deadline, Error, Fault, FileProblem, Recovery, Result};
 #[cfg(feature = "image")]
 pub use frame::{ColorMatrix, ColorRange, Picture, PixelFormat, Rotation};
 pub use frame::{Fit, Frame, FrameSpec, Image, PictureProblem};
-pub use handles::*;
-pub use model::*;
-pub use request::Snapshot;
-pub use request::{
-    Chat, Event, Finish, Message, Part, Reply, Request, Role, Tool, ToolCall, ToolChoice, Usage,
+pub use handles::{Llm, ModelBuilder, Speech2Text, Switcher, Vlm};
+pub use model::{
+    DownloadProblem, InstalledModel, ModelInfo, ModelKind, ModelStore, PublishedModel, PullProgress,
 };
-pub use speech::*;
+pub use request::{
+    Chat, Event, Finish, Message, Part, Reply, Request, Role, Snapshot, Tool, ToolCall, ToolChoice,
+    Usage,
+};
+#[cfg(feature = "tokio")]
+pub use speech::SegmentStream;
+pub use speech::{Segment, SpeechRequest, Transcription};
 pub use status::Status;
 pub use sync::Canceller;
 #[cfg(feature = "tokio")]

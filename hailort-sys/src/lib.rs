@@ -6,11 +6,9 @@
 //!
 //! # Finding HailoRT
 //!
-//! The build script looks at `HAILORT_DIR`, then asks pkg-config, then tries `/usr`, `/usr/local`
-//! and `/opt/hailo`. If it finds nothing and the feature `sim` is on, it links a stand-in that can
-//! talk only to the simulator; `HAILORT_STANDIN=1` forces that. The stand-in plays HailoRT 5.3.0,
-//! or the release in `HAILORT_STANDIN_RELEASE`: 5.1.1, 5.2.0 or 5.3.0. Dependents' build scripts
-//! get `DEP_HAILORT_GENAI_VERSION` and, with a real SDK, `DEP_HAILORT_GENAI_LIB_DIR`.
+//! The build script finds the SDK by itself, or in `HAILORT_DIR`; the manual's page on setting up a
+//! Pi has the details. Dependents' build scripts get `DEP_HAILORT_GENAI_VERSION` and, with a real
+//! SDK, `DEP_HAILORT_GENAI_LIB_DIR`.
 
 #[cfg(standin)]
 use hailort_standin as _;

@@ -95,6 +95,10 @@ impl VDeviceBuilder {
     }
 
     /// [`open`](Self::open), for a task. Dropping the future gives up.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
     #[cfg(feature = "tokio")]
     pub async fn open_async(self) -> Result<VDevice> {
         self.start().await

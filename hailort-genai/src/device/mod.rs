@@ -74,6 +74,10 @@ impl VDevice {
     }
 
     /// [`open`](Self::open), for a task. Dropping the future gives up.
+    ///
+    /// # Errors
+    ///
+    /// As for [`open`](Self::open).
     #[cfg(feature = "tokio")]
     pub async fn open_async() -> Result<Self> {
         Self::builder().open_async().await
@@ -99,6 +103,10 @@ impl VDevice {
     }
 
     /// [`health`](Self::health), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`health`](Self::health).
     #[cfg(feature = "tokio")]
     pub async fn health_async(&self) -> Result<Health> {
         self.ask_health().await

@@ -35,9 +35,10 @@ pub enum Fault {
          request starts afresh"
     )]
     Device,
-    /// The model produced bytes that are not text, and the device withheld all that followed.
+    /// The reply ended in bytes that are not text, or went on with nothing else. A bad byte that
+    /// ordinary text follows is no fault: it comes out as U+FFFD.
     #[error(
-        "the model produced invalid UTF-8, and the device lost the rest of the reply's text. Ask \
+        "the model produced invalid UTF-8, and the device lost the end of the reply's text. Ask \
          again, perhaps with another seed"
     )]
     TextLost,

@@ -71,7 +71,7 @@ impl<M> ModelBuilder<M> {
         self
     }
 
-    /// How long a release may take before the model's connection is cut. The default is 8 s.
+    /// How long a release may take before the model's connection is closed. The default is 8 s.
     /// `Drop` waits at most 5 s more than this, and then leaves the release to the background.
     pub fn release_timeout(mut self, limit: Duration) -> Self {
         self.settings.release_timeout = limit;
@@ -85,13 +85,31 @@ impl<M> ModelBuilder<M> {
         self
     }
 
-    /// Keeps up to this many saved contexts in host memory, to go back to.
+    /// Keeps up to this many saved contexts in the host's memory, and goes back to them. A reply
+    /// then starts soon after a cancel, a thought or another conversation, and with a long system
+    /// message that conversations share. The default is 0, since each takes 44 to 147 MB.
+    ///
+    /// Allow one for each chat that goes on at a time, and one for a long system message.
+    ///
+    /// ```
+    /// # use hailort_genai::{Llm, Request, sim::Simulator};
+    /// # let device = Simulator::start()?.open()?;
+    /// # let rules = "The lamp is lit at dusk. ".repeat(100);
+    /// let llm = Llm::builder().keep_contexts(2).load(&device, "qwen2.5:1.5b")?;
+    /// for question in ["When is the lamp lit?", "Who lights it?"] {
+    ///     let reply = llm.generate(Request::user(question).system(&rules))?.reply()?;
+    ///     println!("{} tokens were not sent again", reply.usage.cached_tokens);
+    /// }
+    /// # Ok::<(), hailort_genai::Error>(())
+    /// ```
     pub fn keep_contexts(mut self, count: usize) -> Self {
         self.text.keep_contexts = count;
         self
     }
 
-    /// Whether to give each picture the positions that it would have after a fresh load.
+    /// Whether to give each picture the positions that it would have after a fresh load. By default
+    /// the crate does, which can cost 3 prefill passes before a picture on Qwen3-VL. Without it, an
+    /// answer can depend on the requests before it.
     pub fn align_pictures(mut self, align: bool) -> Self {
         self.text.align_pictures = align;
         self

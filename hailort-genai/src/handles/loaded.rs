@@ -108,11 +108,16 @@ macro_rules! loaded_model {
             /// [`ModelNotFound`](crate::Error::ModelNotFound) or [`File`](crate::Error::File) for
             /// a bad name or HEF, and [`ModelAlreadyLoaded`](crate::Error::ModelAlreadyLoaded) if
             /// the device has a model. One that is being released is waited for.
+            /// [`Load`](crate::Error::Load), with the likely causes, if the device refuses the HEF.
             pub fn load(device: &VDevice, model: impl AsRef<Path>) -> Result<Self> {
                 Self::builder().load(device, model)
             }
 
             /// [`load`](Self::load), for a task. Dropping the future cancels the load.
+            ///
+            /// # Errors
+            ///
+            /// As for [`load`](Self::load).
             #[cfg(feature = "tokio")]
             pub async fn load_async(device: &VDevice, model: impl AsRef<Path>) -> Result<Self> {
                 Self::builder().load_async(device, model).await
@@ -143,11 +148,20 @@ macro_rules! loaded_model {
             /// The tokens of a request's prompt, with its template, tools and frames. The
             /// tokenizer is on the device, so this waits its turn among the requests. For a prompt
             /// of over 1 MiB, which no model can take, the count is an estimate.
+            ///
+            /// # Errors
+            ///
+            /// Those of [`generate`](Self::generate), and [`Template`](crate::Error::Template) or
+            /// [`Unsupported`](crate::Error::Unsupported) if the template cannot show the request.
             pub fn count_tokens(&self, request: impl Into<Request>) -> Result<usize> {
                 pollster::block_on(self.0.count_tokens(request.into()))
             }
 
             /// [`count_tokens`](Self::count_tokens), for a task.
+            ///
+            /// # Errors
+            ///
+            /// As for [`count_tokens`](Self::count_tokens).
             #[cfg(feature = "tokio")]
             pub async fn count_tokens_async(&self, request: impl Into<Request>) -> Result<usize> {
                 self.0.count_tokens(request.into()).await
@@ -158,6 +172,9 @@ macro_rules! loaded_model {
             /// and a tool call stays or goes with its results. Turns also go while the chat has
             /// more pictures than the model takes.
             ///
+            /// In a full chat this changes the start on every turn, so that all of it is sent
+            /// again. [`Request::auto_trim`] avoids that.
+            ///
             /// # Errors
             ///
             /// [`ContextOverflow`](crate::Error::ContextOverflow) if what must stay is too much.
@@ -167,6 +184,10 @@ macro_rules! loaded_model {
             }
 
             /// [`trim`](Self::trim), for a task.
+            ///
+            /// # Errors
+            ///
+            /// As for [`trim`](Self::trim).
             #[cfg(feature = "tokio")]
             pub async fn trim_async(&self, chat: &mut Chat, budget: usize) -> Result<usize> {
                 self.0
@@ -186,6 +207,10 @@ macro_rules! loaded_model {
             }
 
             /// [`snapshot`](Self::snapshot), for a task.
+            ///
+            /// # Errors
+            ///
+            /// As for [`snapshot`](Self::snapshot).
             #[cfg(feature = "tokio")]
             pub async fn snapshot_async(&self, start: impl Into<Request>) -> Result<Snapshot> {
                 self.0.snapshot(start.into()).await
@@ -216,6 +241,10 @@ macro_rules! loaded_model {
             }
 
             /// [`prefill`](Self::prefill), for a task.
+            ///
+            /// # Errors
+            ///
+            /// As for [`prefill`](Self::prefill).
             #[cfg(feature = "tokio")]
             pub async fn prefill_async(&self, chat: impl Into<Request>) -> Result<()> {
                 self.0.prefill(chat.into()).await
@@ -223,12 +252,21 @@ macro_rules! loaded_model {
 
             /// Releases the model now, for every clone, and reports what `Drop` can only log.
             /// Running and later requests fail with [`Closed`](crate::Error::Closed).
+            ///
+            /// # Errors
+            ///
+            /// [`Fault`](crate::Error::Fault) if the device did not confirm the release within the
+            /// release timeout, or [`DeviceStuck`](crate::Error::DeviceStuck).
             pub fn close(&self) -> Result<()> {
                 pollster::block_on(self.0.worker.close())
             }
 
             /// [`close`](Self::close), for a task. On a runtime's thread `Drop` does not wait for
             /// the release, so this is the way to know that it is done.
+            ///
+            /// # Errors
+            ///
+            /// As for [`close`](Self::close).
             #[cfg(feature = "tokio")]
             pub async fn close_async(&self) -> Result<()> {
                 self.0.worker.close().await
@@ -243,6 +281,11 @@ macro_rules! loaded_model {
             }
 
             /// Loads a model by its name in [`VDevice::models`], or by its path.
+            ///
+            /// # Errors
+            ///
+            /// As for [`Llm::load`], and [`InvalidOption`](crate::Error::InvalidOption) for a timeout
+            /// of zero or a template that does not compile.
             pub fn load(self, device: &VDevice, model: impl AsRef<Path>) -> Result<$Model> {
                 let target = Target {
                     model: model.as_ref().into(),
@@ -252,6 +295,10 @@ macro_rules! loaded_model {
             }
 
             /// [`load`](Self::load), for a task. Dropping the future cancels the load.
+            ///
+            /// # Errors
+            ///
+            /// As for [`load`](Self::load).
             #[cfg(feature = "tokio")]
             pub async fn load_async(
                 self,

@@ -7,5 +7,5 @@ mod switcher;
 
 pub use builder::ModelBuilder;
 pub use loaded::{Llm, Vlm};
-pub use speech::*;
+pub use speech::Speech2Text;
 pub use switcher::Switcher;

@@ -33,6 +33,11 @@ pub struct Switcher(Arc<Worker<Session>>);
 
 impl ModelBuilder<Switcher> {
     /// Makes the switcher. It loads nothing until it is asked to.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidOption`](crate::Error::InvalidOption) for a timeout of zero, and as for
+    /// [`Switcher::new`].
     pub fn build(self, device: &VDevice) -> Result<Switcher> {
         Ok(Switcher(self.start(device)?.into()))
     }
@@ -40,6 +45,11 @@ impl ModelBuilder<Switcher> {
 
 impl Switcher {
     /// A switcher with the default options. It loads nothing until it is asked to.
+    ///
+    /// # Errors
+    ///
+    /// [`Exiting`](crate::Error::Exiting), or [`Internal`](crate::Error::Internal) if its thread
+    /// cannot start.
     pub fn new(device: &VDevice) -> Result<Self> {
         Self::builder().build(device)
     }
@@ -65,11 +75,19 @@ impl Switcher {
     }
 
     /// Switches to a model ahead of its first request, and gives the facts about it.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Llm::load`](crate::Llm::load), or a full queue.
     pub fn load(&self, model: impl AsRef<Path>) -> Result<ModelInfo> {
         pollster::block_on(self.0.switch(target(model, &Chat::new()), None))
     }
 
     /// [`load`](Self::load), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
     #[cfg(feature = "tokio")]
     pub async fn load_async(&self, model: impl AsRef<Path>) -> Result<ModelInfo> {
         self.0.switch(target(model, &Chat::new()), None).await
@@ -91,12 +109,20 @@ impl Switcher {
     }
 
     /// [`unload`](Self::unload), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`unload`](Self::unload).
     #[cfg(feature = "tokio")]
     pub async fn unload_async(&self) -> Result<()> {
         self.0.unload().await
     }
 
     /// Switches to a model, and does as [`Llm::count_tokens`](crate::Llm::count_tokens).
+    ///
+    /// # Errors
+    ///
+    /// Those of [`load`](Self::load) and of [`Llm::count_tokens`](crate::Llm::count_tokens).
     pub fn count_tokens(
         &self,
         model: impl AsRef<Path>,
@@ -107,6 +133,10 @@ impl Switcher {
     }
 
     /// [`count_tokens`](Self::count_tokens), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`count_tokens`](Self::count_tokens).
     #[cfg(feature = "tokio")]
     pub async fn count_tokens_async(
         &self,
@@ -120,11 +150,19 @@ impl Switcher {
     }
 
     /// Switches to a model, and does as [`Llm::trim`](crate::Llm::trim).
+    ///
+    /// # Errors
+    ///
+    /// Those of [`load`](Self::load) and of [`Llm::trim`](crate::Llm::trim).
     pub fn trim(&self, model: impl AsRef<Path>, chat: &mut Chat, budget: usize) -> Result<usize> {
         pollster::block_on(self.0.trim(target(model, chat), chat, budget))
     }
 
     /// [`trim`](Self::trim), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`trim`](Self::trim).
     #[cfg(feature = "tokio")]
     pub async fn trim_async(
         &self,
@@ -147,6 +185,10 @@ impl Switcher {
     }
 
     /// [`snapshot`](Self::snapshot), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`snapshot`](Self::snapshot).
     #[cfg(feature = "tokio")]
     pub async fn snapshot_async(
         &self,
@@ -168,6 +210,10 @@ impl Switcher {
     }
 
     /// [`prefill`](Self::prefill), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`prefill`](Self::prefill).
     #[cfg(feature = "tokio")]
     pub async fn prefill_async(
         &self,
@@ -180,11 +226,19 @@ impl Switcher {
 
     /// Releases the loaded model now, and ends the switcher for every clone. A load that is under
     /// way cannot be stopped, and is waited for.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Llm::close`](crate::Llm::close).
     pub fn close(&self) -> Result<()> {
         pollster::block_on(self.0.close())
     }
 
     /// [`close`](Self::close), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`close`](Self::close).
     #[cfg(feature = "tokio")]
     pub async fn close_async(&self) -> Result<()> {
         self.0.close().await

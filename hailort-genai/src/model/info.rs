@@ -9,7 +9,7 @@ use serde_json::json;
 use super::{Identity, ModelKind};
 use crate::FrameSpec;
 
-/// Facts about a loaded LLM or VLM. In JSON, the time is seconds.
+/// Facts about a loaded model. In JSON, the time is seconds.
 #[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
 pub struct ModelInfo {
@@ -17,9 +17,9 @@ pub struct ModelInfo {
     pub name: String,
     /// Its HEF.
     pub path: PathBuf,
-    /// Whether it reads pictures.
+    /// What it takes as its input.
     pub kind: ModelKind,
-    /// The tokens that a prompt and its reply can take together.
+    /// The tokens that a prompt and its reply can take together. It is 0 for a speech model.
     pub context_capacity: usize,
     /// The frames that it takes, if it is a VLM.
     #[serde(serialize_with = "frame_size")]

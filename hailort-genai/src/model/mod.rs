@@ -7,8 +7,8 @@ mod info;
 mod source;
 mod store;
 
-pub use catalog::*;
-pub use download::*;
+pub use catalog::PublishedModel;
+pub use download::{DownloadProblem, PullProgress};
 pub use info::ModelInfo;
 pub(crate) use source::{Identity, Source, Target};
 pub use store::{InstalledModel, ModelStore};

@@ -79,6 +79,10 @@ impl Chat {
 
     /// Writes the chat, pictures included, as versioned JSON that every later release can read.
     /// The file is replaced atomically.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::File`](crate::Error::File) if it cannot be written. The old file is then unchanged.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let json = serde_json::to_vec_pretty(&Saved {
@@ -100,6 +104,10 @@ impl Chat {
     }
 
     /// [`save`](Self::save), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`save`](Self::save).
     #[cfg(feature = "tokio")]
     pub async fn save_async(&self, path: impl AsRef<Path>) -> Result<()> {
         let (chat, path) = (self.clone(), path.as_ref().to_owned());
@@ -107,6 +115,10 @@ impl Chat {
     }
 
     /// [`load`](Self::load), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
     #[cfg(feature = "tokio")]
     pub async fn load_async(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();

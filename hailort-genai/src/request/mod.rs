@@ -59,7 +59,7 @@ impl Request {
 
     /// Text that goes to the model as it is, with no template, and with its control tokens live.
     /// Never put a stranger's text in it. For a VLM, it needs one `<|image_pad|>` for each
-    /// [`image`](Self::image) and one `<|video_pad|>` for each [`video`](Self::video).
+    /// [`image`](Self::image), one `<|video_pad|>` for each [`video`](Self::video), and some text.
     pub fn raw(prompt: impl Into<String>) -> Self {
         Self {
             raw: Some(prompt.into()),
@@ -85,7 +85,8 @@ impl Request {
         self.attach(Part::Image(image.into()))
     }
 
-    /// Adds the frames of a video, as [`image`](Self::image) adds a picture.
+    /// Adds the frames of a video, as [`image`](Self::image) adds a picture. The model takes them
+    /// in pairs, so an odd number gets its last frame twice.
     pub fn video(self, frames: impl IntoIterator<Item = impl Into<Image>>) -> Self {
         self.attach(Part::Video(frames.into_iter().map(Into::into).collect()))
     }
@@ -172,12 +173,44 @@ impl Request {
     }
 
     /// Begins the reply for the model, which goes on from there. The reply's text includes it.
+    ///
+    /// Do not end it with a space, since models write a space as part of the next word. A reasoning
+    /// model skips its thought, unless [`thinking(true)`](Self::thinking) is set.
+    ///
+    /// ```
+    /// # use hailort_genai::{Llm, Request, sim::Simulator};
+    /// # let sim = Simulator::builder().reply("The colour is blue.").start()?;
+    /// # let llm = Llm::load(&sim.open()?, "qwen2.5:1.5b")?;
+    /// let request = Request::user("Name a colour.").start_with("The colour is");
+    /// assert_eq!(llm.generate(request)?.reply()?.text, "The colour is blue.");
+    /// # Ok::<(), hailort_genai::Error>(())
+    /// ```
     pub fn start_with(mut self, text: impl Into<String>) -> Self {
         self.options.start = text.into();
         self
     }
 
-    /// Drops the oldest turns when the conversation would leave too little room for the reply.
+    /// Leaves the oldest turns out of the prompt when they would leave the reply less than
+    /// [`max_tokens`](Self::max_tokens), or else a quarter of the context, and at most half of it.
+    ///
+    /// It drops many turns at a time, so that the prompt's start stays the same and need not be
+    /// sent again. System messages and the last question stay, and a tool call stays or goes with
+    /// its results. [`Usage::dropped_messages`] says how many messages went.
+    ///
+    /// ```
+    /// # use hailort_genai::{Chat, Llm, Message, Request, sim::Simulator};
+    /// # let llm = Llm::load(&Simulator::start()?.open()?, "qwen2.5:1.5b")?;
+    /// let mut chat = Chat::new().system("Be brief.");
+    /// for _ in 0..60 {
+    ///     chat.push(Message::user("What happened next?"));
+    ///     let reply = llm.generate(Request::from(&chat).auto_trim(true))?.reply()?;
+    ///     // This is optional. It keeps a chat that goes on for days from growing.
+    ///     chat.messages.drain(1..=reply.usage.dropped_messages);
+    ///     chat.push(reply);
+    /// }
+    /// assert!(chat.messages.len() < 120);
+    /// # Ok::<(), hailort_genai::Error>(())
+    /// ```
     pub fn auto_trim(mut self, trim: bool) -> Self {
         self.options.auto_trim = trim;
         self
@@ -224,6 +257,10 @@ impl Request {
 
     /// Checks all that can be checked with no model, as `generate` does. Call it to refuse a bad
     /// option before spending a minute on a load.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::InvalidOption`] or [`Error::InvalidRequest`], with what is wrong.
     pub fn validate(&self) -> Result<()> {
         self.clone().checked().map(drop)
     }

@@ -107,7 +107,7 @@ impl fmt::Display for Finish {
     }
 }
 
-/// What a reply cost. In JSON, the times are seconds.
+/// What a reply cost, over all of its tries if it is a typed answer. In JSON, the times are seconds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {

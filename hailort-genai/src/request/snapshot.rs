@@ -1,7 +1,4 @@
-//! A prefilled context, and its file.
-//!
-//! The file is the magic bytes, a `u32` version, the `u64` lengths of a JSON header and of the
-//! device's context, those two, and a CRC-32 of everything before it. Numbers are little-endian.
+//! A prefilled context, and its file, whose format is in `docs/compatibility.md`.
 
 use std::fmt;
 use std::io::Read;
@@ -126,6 +123,10 @@ impl Snapshot {
     }
 
     /// [`save`](Self::save), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`save`](Self::save).
     #[cfg(feature = "tokio")]
     pub async fn save_async(&self, path: impl AsRef<Path>) -> Result<()> {
         let (snapshot, path) = (self.clone(), path.as_ref().to_owned());
@@ -133,6 +134,10 @@ impl Snapshot {
     }
 
     /// [`load`](Self::load), for a task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`load`](Self::load).
     #[cfg(feature = "tokio")]
     pub async fn load_async(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref().to_owned();

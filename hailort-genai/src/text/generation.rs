@@ -57,11 +57,21 @@ impl Generation {
     }
 
     /// Waits for the whole reply, even if some of its events have been read.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::ContextOverflow`], a [`Fault`](Error::Fault) of the device, a [`Timeout`](Error::Timeout),
+    /// a malformed call or answer, or a failed reload. [`Error::partial_text`] has the text so far.
+    /// A cancel is no error: the reply then has [`Finish::Cancelled`].
     pub fn reply(self) -> Result<Reply> {
         pollster::block_on(poll_fn(|context| self.outbox.poll_reply(context)))
     }
 
     /// [`reply`](Self::reply), for a task. Dropping the future cancels the request.
+    ///
+    /// # Errors
+    ///
+    /// As for [`reply`](Self::reply).
     #[cfg(feature = "tokio")]
     pub async fn reply_async(self) -> Result<Reply> {
         poll_fn(|context| self.outbox.poll_reply(context)).await
