@@ -153,7 +153,7 @@ impl Session {
                 .outbox
                 .outcome()
                 .is_some_and(|reply| reply.as_ref().is_ok_and(is_whole));
-        if will_be_continued && self.kept.is_on() {
+        if will_be_continued && self.kept.is_on() && !ready.plan.leaves_no_time_to_save() {
             self.keep_if_due(request, &prompt)?;
         }
         Ok(())

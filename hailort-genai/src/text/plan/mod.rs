@@ -13,9 +13,11 @@ pub(super) const PASS: usize = 96;
 /// A shorter context is sent again about as fast as it is restored and continued.
 const SHORTEST_SHARED_START: usize = 2 * PASS;
 /// A reply's context is saved once it has this many tokens, and `SAVE_EVERY` are not yet saved.
-/// After a cancel, that leaves at most three passes to send beside a restore and a save.
+/// After a cancel, that leaves three passes or four to send.
 const SAVE_FROM: usize = 4 * PASS;
-const SAVE_EVERY: usize = 128;
+const SAVE_EVERY: usize = 2 * PASS;
+/// The most that a turn which goes back to a saved context should cost, with any save.
+const MOST_AFTER_RESTORE: usize = 5;
 /// The device takes a piece of one token for a step of decoding, which ignores its frames.
 pub(super) const SHORTEST_PIECE: usize = 2;
 
@@ -107,6 +109,11 @@ impl Plan {
     /// The whole prompt's tokens.
     pub fn tokens(&self) -> usize {
         self.cached + self.ahead.iter().map(|piece| piece.tokens).sum::<usize>() + self.last.tokens
+    }
+
+    /// Whether a save after the reply should wait for the next turn, as this one has cost enough.
+    pub fn leaves_no_time_to_save(&self) -> bool {
+        matches!(self.origin, Origin::Kept(_)) && 1 + passes(self.last.tokens) >= MOST_AFTER_RESTORE
     }
 
     /// The bytes of the prompt that are sent.
@@ -251,7 +258,7 @@ impl Planner<'_> {
             // after a thought. Such a save is made when all of this turn stays within five passes.
             let is_rewound = prompt.has_history && plan.origin != Origin::Live;
             let is_due = is_rewound && passes(tokens.saturating_sub(saved)) == 2;
-            let is_long = passes(head.tokens) > 3;
+            let is_long = passes(head.tokens) >= MOST_AFTER_RESTORE;
             let splits_picture = self.rules.deep_features && !prompt.attachments.is_empty();
             if (is_due || is_long) && !splits_picture && self.rules.is_worth_saving(tokens) {
                 self.cut(plan, head, Some(Purpose::of_turn(prompt)))?;
