@@ -1,8 +1,9 @@
 //! Putting a chat on the device ahead of its next question: prefills and snapshots.
 
 use super::Session;
+use super::family::qwen_vl;
 use super::ledger::Ledger;
-use super::plan::SHORTEST_PIECE;
+use super::plan::{PASS, SHORTEST_PIECE};
 use super::prefill::{IsOver, Ready};
 use super::prompt::Prompt;
 use crate::request::{Moment, SnapshotHeader};
@@ -27,6 +28,19 @@ impl Session {
         if let Ledger::Holds(live) = &self.ledger {
             if live.is_start_of(&prompt.text, &prompt.attachments)
                 && self.count(&prompt, live.text.len()..prompt.text.len())? < SHORTEST_WORTH_A_PASS
+            {
+                return Ok(());
+            }
+        }
+        // A question could not go on from so soon after this model's picture, and would send it again.
+        if let Some(picture) = prompt
+            .attachments
+            .last()
+            .filter(|_| qwen_vl::has_deep_features(&self.info))
+        {
+            if self.count(&prompt, picture.placeholder.end..prompt.text.len())?
+                + SHORTEST_WORTH_A_PASS
+                < PASS
             {
                 return Ok(());
             }

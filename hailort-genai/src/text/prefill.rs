@@ -44,10 +44,9 @@ impl Session {
         prompt: &Prompt,
         is_over: IsOver,
     ) -> Result<Ready> {
-        let mut snapshot = request
-            .snapshot
-            .as_ref()
-            .filter(|snapshot| !snapshot.context.is_empty());
+        let mut snapshot = request.snapshot.as_ref().filter(|snapshot| {
+            !snapshot.context.is_empty() && snapshot.tokens() < self.info.context_capacity
+        });
         let (mut plan, mut frames, start) = loop {
             let plan = self.plan(request, prompt, snapshot)?;
             let sends_pictures = prompt.attachments_in(&plan.sent()).next().is_some();

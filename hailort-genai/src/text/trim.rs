@@ -29,7 +29,7 @@ impl Session {
     /// Applies a request's `auto_trim`, and gives how many messages that dropped.
     ///
     /// The chat is cut only at marks that lie more than half a context apart, counted from its
-    /// first turn. So the cut stays where it is for many turns, with no memory of earlier requests.
+    /// first turn. So its start stays the same for many turns, with no memory of earlier requests.
     pub(super) fn auto_trim(&self, mut request: Request) -> Result<(Request, usize)> {
         let capacity = self.info.context_capacity;
         let for_reply = request

@@ -171,5 +171,6 @@ impl<E: Engine> Drop for Worker<E> {
     fn drop(&mut self) {
         self.queue.drain();
         self.queue.wait_if_unused();
+        self.queue.wait_if_closing();
     }
 }

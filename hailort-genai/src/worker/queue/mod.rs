@@ -224,6 +224,21 @@ impl<T> Queue<T> {
         }
     }
 
+    /// For the last handle's `Drop`: waits for a release that a close has begun.
+    pub fn wait_if_closing(&self) {
+        if matches!(lock(&self.state).life, Life::Closing(_)) {
+            self.wait_for_release();
+        }
+    }
+
+    fn wait_for_release(&self) {
+        self.release_asked.cancel();
+        let limit = self.release_timeout.saturating_add(limits::RELEASE_GRACE);
+        if may_block() && self.await_outcome(after(limit)).is_none() {
+            tracing::warn!("the model is slow to release; that goes on in the background");
+        }
+    }
+
     /// Gives the outcome of the release, if there is one by the deadline.
     fn await_outcome(&self, deadline: Instant) -> Option<Result<()>> {
         let state = wait_until(&self.changed, lock(&self.state), deadline, |state| {
@@ -243,21 +258,10 @@ impl<T: Send> Lifecycle for Queue<T> {
 
     fn wait_if_unused(&self) {
         let state = lock(&self.state);
-        let is_unused = match state.life {
-            Life::Draining => state.is_ending(),
-            Life::Closing(_) => true,
-            Life::Open | Life::Detached | Life::Finished(_) => false,
-        };
+        let is_unused = matches!(state.life, Life::Draining) && state.is_ending();
         drop(state);
-        if !is_unused {
-            return;
-        }
-        self.release_asked.cancel();
-        if may_block() {
-            let limit = self.release_timeout.saturating_add(limits::RELEASE_GRACE);
-            if self.await_outcome(after(limit)).is_none() {
-                tracing::warn!("the model is slow to release; that goes on in the background");
-            }
+        if is_unused {
+            self.wait_for_release();
         }
     }
 
