@@ -23,17 +23,17 @@ pub(super) fn run(test: &mut SelfTest) -> Result<()> {
     };
     if llm.info().name == QWEN3 {
         test.check("whether Qwen3 thinks", whether_it_thinks(&llm))?;
-        let outcome = next_turn_without_thinking(&llm, test.can_prefill);
-        test.check("reused turn, thinking off", outcome)?;
+        let names = "reused turn with thinking off, think in pieces";
         if !test.can_prefill {
-            test.skip("think in pieces", NO_PREFILL)?;
-        } else if can_stop_thinking(&llm) {
-            test.check("think in pieces", think_in_pieces(&llm))?;
+            test.skip(names, NO_PREFILL)?;
+        } else if !can_stop_thinking(&llm) {
+            test.skip(names, "this HEF's template has no switch for thinking")?;
         } else {
-            test.skip(
-                "think in pieces",
-                "this HEF's template has no switch for thinking",
+            test.check(
+                "reused turn, thinking off",
+                next_turn_without_thinking(&llm),
             )?;
+            test.check("think in pieces", think_in_pieces(&llm))?;
         }
     } else {
         test.skip("whether Qwen3 thinks", "it needs Qwen3, and so HailoRT 5.3")?;
@@ -60,17 +60,29 @@ fn whether_it_thinks(llm: &Llm) -> Result<String> {
     })
 }
 
-fn next_turn_without_thinking(llm: &Llm, can_prefill: bool) -> Result<String> {
+/// Here a replay has the same text and one token fewer for each earlier turn, because the line
+/// breaks around an unsent `<think>` merge. So a different reply is reported, and is no failure.
+fn next_turn_without_thinking(llm: &Llm) -> Result<String> {
     // A first prompt that fits one pass is sent whole, and the device then drops its end.
     let mut chat = super::llm::long_chat(llm);
     let first = llm.reply(with_question(&mut chat, QUESTION).thinking(false).fresh())?;
     chat.push(&first);
-    let reply = llm.reply_as_in_replay(with_question(&mut chat, "And plus 3?").thinking(false))?;
-    if can_prefill {
-        reused(&reply)
-    } else {
-        Ok(reuse_summary(&reply))
+    let request = with_question(&mut chat, "And plus 3?").thinking(false);
+    let reply = llm.reply(request.clone())?;
+    let same = reused(&reply)?;
+    ensure!(
+        !reply.text.is_empty(),
+        "it gave no answer; please report this"
+    );
+    let replay = llm.reply(request.fresh())?;
+    if reply.text == replay.text {
+        return Ok(same);
     }
+    Ok(format!(
+        "{} tokens were reused, and it said {:?}; a replay, whose line breaks are tokenized in \
+         another way, said {:?}",
+        reply.usage.cached_tokens, reply.text, replay.text
+    ))
 }
 
 /// The crate sends a long prompt in two pieces that leave `<think>` out, because the device never
