@@ -95,7 +95,7 @@ fn camera(args: Args, stop: &Canceller) -> Result<()> {
             .canceller(stop);
         if let Err(error) = args.flags.print(vlm.generate(request)?) {
             match error.downcast_ref().map(hailort_genai::Error::recovery) {
-                Some(Recovery::Retry) => eprintln!("error: {error}"),
+                Some(Recovery::Retry) => common::note(format_args!("error: {error}")),
                 _ => return Err(error),
             }
         }
