@@ -16,6 +16,8 @@ export RUSTFLAGS
 host=$(rustc --print host-tuple)
 cargo build --release --target "$host" --bin seeds --bin "$target"
 
+# The snapshot target writes each input to a temporary file, which is slow on a disk.
+export TMPDIR=${TMPDIR:-/dev/shm}
 "target/$host/release/seeds"
 mkdir -p "artifacts/$target"
 exec "target/$host/release/$target" "corpus/$target" -artifact_prefix="artifacts/$target/" \
