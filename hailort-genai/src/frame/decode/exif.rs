@@ -2,7 +2,7 @@
 
 use crate::frame::geometry::Orientation;
 
-/// What comes before the block in a JPEG. PNG and WebP should not have it, but many writers keep it.
+/// What comes before the block in a JPEG. PNG and WebP should not have it, but often do.
 pub(super) const PREFIX: &[u8] = b"Exif\0\0";
 
 const ORIENTATION_TAG: u32 = 0x0112;

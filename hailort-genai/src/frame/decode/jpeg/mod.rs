@@ -26,9 +26,9 @@ const END_MARKER: [u8; 2] = [0xFF, END_OF_IMAGE];
 
 /// What is put after a progressive file that has no end marker.
 ///
-/// If a progressive scan meets the end marker early, the decoder makes up zeros and reports nothing.
-/// But no Huffman code is all ones, so a scan that runs on into these bytes is an error, while a
-/// whole one skips them. They come again after a restart marker, for a cut at the end of an interval.
+/// If a progressive scan meets the end marker early, the decoder makes up zeros with no error. But
+/// no Huffman code is all ones, so a scan that runs on into these bytes fails, while a whole one
+/// skips them. They come again after a restart marker, for a cut at the end of an interval.
 const PROGRESSIVE_ENDING: &[u8] =
     b"\xFF\0\xFF\0\xFF\0\xFF\0\xFF\xD0\xFF\0\xFF\0\xFF\0\xFF\0\xFF\xD9";
 

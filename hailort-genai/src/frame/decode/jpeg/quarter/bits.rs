@@ -28,7 +28,7 @@ impl<'a> Bits<'a> {
             // The guard holds if no byte of the word is 0xFF, so that all of them are plain data.
             Some(word) if (!word).wrapping_sub(ONES) & word & (ONES << 7) == 0 => {
                 self.window |= word >> self.count;
-                // This is (63 - count) / 8, the whole bytes that fit, in a form that cannot exceed 7.
+                // The whole bytes that fit are (63 - count) / 8. This form cannot exceed 7.
                 self.rest = &self.rest[(!self.count as usize >> 3) & 7..];
                 self.count |= 56;
             }
