@@ -187,7 +187,7 @@ def test_the_key_covers_every_route(serve: Start) -> None:
         assert status == 401, route
         is_ollama = "/api/" in route or "/hailo/" in route
         assert isinstance(body["error"], str if is_ollama else dict)
-    assert server.events() == ["open"]
+    assert server.loads() == []
     assert (
         server.call("GET /api/tags", None, {"Authorization": "Bearer right"})[0] == 200
     )
