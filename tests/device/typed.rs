@@ -160,6 +160,11 @@ fn a_model_that_starts_again_is_understood_at_the_first_try() {
             json!({"any": [1]}),
         ),
         (json!({"type": "integer"}), "42.", json!(42)),
+        (
+            json!({"type": "integer"}),
+            r#"{"answer": 7} legs"#,
+            json!(7),
+        ),
         (json!({"type": "boolean"}), "True", json!(true)),
         (json!({"type": "string"}), r#""a {b}""#, json!("a {b}")),
         (json!({"enum": ["red", "blue"]}), "Blue", json!("blue")),

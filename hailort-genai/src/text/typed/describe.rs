@@ -68,6 +68,12 @@ impl<'a> Writer<'a> {
             }
         }
         kinds.dedup();
+        // A model invents a value unless it is told what null is for.
+        if let [_, .., last] = &mut kinds[..] {
+            if last == "null" {
+                *last += " if it is not given";
+            }
+        }
         alternatives(kinds)
     }
 

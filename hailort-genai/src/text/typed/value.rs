@@ -10,6 +10,8 @@ use crate::{Error, Finish, Reply, Result};
 
 /// The most objects that the start opens, one inside another.
 const DEEPEST_START: usize = 3;
+/// A model that is asked for JSON writes an object, so a lone value is begun as a field of one.
+const SCALAR_START: &str = r#"{"answer":"#;
 
 pub(super) struct JsonValue<'a> {
     shape: Shape<'a>,
@@ -68,19 +70,30 @@ impl<'a> JsonValue<'a> {
         })
     }
 
+    /// Whether the text's brackets count, as those inside a string do not.
     fn takes_brackets(&self, text: &str) -> bool {
-        let is_string = self.shape.allows("string") && text.trim_start().starts_with('"');
-        !is_string && (self.shape.allows("object") || self.shape.allows("array"))
+        !(self.shape.allows("string") && text.trim_start().starts_with('"'))
     }
 
     fn read(&self, text: &str, finish: Finish) -> Result<Value, String> {
         let bracketed = self
             .first_bracketed(text)
             .filter(|_| self.takes_brackets(text));
-        let mut value = match bracketed {
-            Some(value) => json::parse_lenient(value?)?,
-            None => self.read_scalar(text, finish)?,
-        };
+        match bracketed {
+            Some(value) => json::parse_lenient(value?),
+            None => self.read_scalar(text, finish),
+        }
+    }
+
+    /// Reads a value that follows [`SCALAR_START`], whether or not the model closed that object.
+    fn read_wrapped(&self, draft: Draft<'_>, finish: Finish) -> Result<Value, String> {
+        match json::extent(draft.whole).filter(|_| draft.has_start()) {
+            Some(len) => Ok(json::parse_lenient(&draft.whole[..len])?["answer"].take()),
+            None => self.read_scalar(draft.after_thought(), finish),
+        }
+    }
+
+    fn repair_and_check(&self, mut value: Value) -> Result<Value, String> {
         json::convert_types(&mut value, &self.shape);
         json::tidy(&mut value, &self.shape);
         self.validator.check(&value)?;
@@ -106,12 +119,19 @@ impl<'a> JsonValue<'a> {
     }
 }
 
+fn is_scalar(shape: &Shape<'_>) -> bool {
+    !shape.allows("object") && !shape.allows("array")
+}
+
 /// As much of the value as every answer has, and the brackets that can come next. The value's own
 /// bracket is never among them, so a model that writes it has started again.
 fn start_of(shape: &Shape<'_>) -> Option<(String, Vec<char>)> {
     if shape.is_only("array") {
         let item = shape.item(0);
         return (!item.allows("array")).then(|| ("[".into(), vec!['{']));
+    }
+    if is_scalar(shape) {
+        return Some((SCALAR_START.into(), Vec::new()));
     }
     if !shape.is_only("object") {
         return None;
@@ -148,13 +168,21 @@ impl Goal for JsonValue<'_> {
     }
 
     fn is_complete(&self, draft: Draft<'_>) -> bool {
+        if is_scalar(&self.shape) {
+            return draft.has_start() && json::extent(draft.whole).is_some();
+        }
         let text = self.text(draft);
         self.takes_brackets(text) && matches!(self.first_bracketed(text), Some(Ok(_)))
     }
 
     fn judge(&self, draft: Draft<'_>, finish: Finish) -> Result<Reply> {
-        let text = self.text(draft);
-        match self.read(text, finish) {
+        let (text, value) = if is_scalar(&self.shape) {
+            (draft.own, self.read_wrapped(draft, finish))
+        } else {
+            let text = self.text(draft);
+            (text, self.read(text, finish))
+        };
+        match value.and_then(|value| self.repair_and_check(value)) {
             Ok(value) => Ok(reply_of(value.to_string())),
             Err(reason) => Err(malformed_answer(text, reason, finish)),
         }
