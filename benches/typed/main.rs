@@ -1,3 +1,173 @@
-//! A benchmark.
+//! Typed answers beside plain prompting, with real models on the CPU.
+//!
+//! ```text
+//! cargo bench --features cpu --bench typed -- [--tuning] [--only plain|typed] [NAME]...
+//! ```
+//!
+//! It prints one row for each answer, and then the totals. The tasks and their answers are
+//! model-labelled. The wording of the prompts is tuned on `tuning.json`, never on `tasks.json`.
 
-fn main() {}
+mod drawing;
+mod task;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+use hailort_genai::sim::Simulator;
+use hailort_genai::{Error, Generation, Llm, Request, Vlm};
+use serde_json::Value;
+
+use task::Task;
+
+/// The cap on each try. The longest right answer takes about half of this.
+const MAX_TOKENS: usize = 96;
+/// A busy CPU can be far slower than the device.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+#[derive(Parser)]
+struct Arguments {
+    /// Run the tasks that the wording is tuned on, in place of the reported ones
+    #[arg(long)]
+    tuning: bool,
+    /// Run one method alone
+    #[arg(long)]
+    only: Option<Method>,
+    /// Run only the tasks whose names start with one of these
+    names: Vec<String>,
+    /// Cargo passes this to every benchmark.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+enum Method {
+    /// The schema or the choices in the prompt, one greedy try, and `Reply::parse`
+    Plain,
+    /// `Request::schema` or `Request::choice`
+    Typed,
+}
+
+#[derive(Default)]
+struct Totals {
+    tasks: usize,
+    valid: usize,
+    right: usize,
+    tokens: usize,
+    tries: usize,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    let mut tasks = Task::load(if arguments.tuning { "tuning" } else { "tasks" })?;
+    if !arguments.names.is_empty() {
+        tasks.retain(|task| arguments.names.iter().any(|n| task.name.starts_with(n)));
+    }
+    let methods = arguments
+        .only
+        .map_or(vec![Method::Plain, Method::Typed], |m| vec![m]);
+    let (seeing, reading): (Vec<_>, Vec<_>) = tasks.iter().partition(|t| !t.picture.is_empty());
+
+    let sim = Simulator::builder()
+        .engine(hailort_cpu::Cpu::new())
+        .start()?;
+    let device = sim.open()?;
+    let mut run = Run {
+        sim: &sim,
+        methods,
+        totals: BTreeMap::new(),
+    };
+    println!("task\tmethod\tvalid\tright\ttokens\ttries\tanswer");
+    if !reading.is_empty() {
+        let model = sim.model(hailort_cpu::DEFAULT_LLM)?;
+        let llm = Llm::builder()
+            .token_timeout(PATIENCE)
+            .first_token_timeout(PATIENCE)
+            .load(&device, model)?;
+        run.tasks("text", &reading, &|request| llm.generate(request))?;
+    }
+    if !seeing.is_empty() {
+        let model = sim.model(hailort_cpu::DEFAULT_VLM)?;
+        let vlm = Vlm::builder()
+            .token_timeout(PATIENCE)
+            .first_token_timeout(PATIENCE)
+            .load(&device, model)?;
+        run.tasks("pictures", &seeing, &|request| vlm.generate(request))?;
+    }
+
+    println!("\n| Tasks | Method | Valid | Right | Generated tokens | Tries |");
+    println!("|---|---|---|---|---|---|");
+    for ((kind, method), t) in &run.totals {
+        println!(
+            "| {} {kind} | {method:?} | {} | {} | {} | {} |",
+            t.tasks, t.valid, t.right, t.tokens, t.tries
+        );
+    }
+    Ok(())
+}
+
+type Generate<'a> = &'a dyn Fn(Request) -> hailort_genai::Result<Generation>;
+
+struct Run<'a> {
+    sim: &'a Simulator,
+    methods: Vec<Method>,
+    totals: BTreeMap<(&'static str, Method), Totals>,
+}
+
+impl Run<'_> {
+    fn tasks(&mut self, kind: &'static str, tasks: &[&Task], generate: Generate) -> Result<()> {
+        for task in tasks {
+            for method in self.methods.clone() {
+                self.task(kind, task, method, generate)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn task(
+        &mut self,
+        kind: &'static str,
+        task: &Task,
+        method: Method,
+        generate: Generate,
+    ) -> Result<()> {
+        let request = match method {
+            Method::Plain => task.plain_request()?,
+            Method::Typed => task.typed_request()?,
+        };
+        let earlier_prompts = self.sim.prompts().len();
+        let outcome = generate(request.max_tokens(MAX_TOKENS).fresh())?.reply();
+        // A prompt with a cap of 0 is only a piece of the next one.
+        let prompts = self.sim.prompts().split_off(earlier_prompts);
+        let tries = prompts
+            .iter()
+            .filter(|p| p.sampling.max_generated_tokens > 0)
+            .count();
+        let (text, answer, tokens): (_, Option<Value>, _) = match outcome {
+            Ok(reply) => (
+                reply.text.clone(),
+                task.read(&reply),
+                reply.usage.generated_tokens,
+            ),
+            // An error has no usage, so a failure is charged the whole cap for each of its tries.
+            Err(Error::MalformedAnswer { raw, .. }) => (raw, None, tries * MAX_TOKENS),
+            Err(error) => return Err(error.into()),
+        };
+        let answer = answer.filter(|answer| task.is_valid(answer));
+        let valid = answer.is_some();
+        let right = answer.is_some_and(|answer| task.is_right(&answer));
+        println!(
+            "{}\t{method:?}\t{valid}\t{right}\t{tokens}\t{tries}\t{text:?}",
+            task.name
+        );
+
+        let totals = self.totals.entry((kind, method)).or_default();
+        totals.tasks += 1;
+        totals.valid += usize::from(valid);
+        totals.right += usize::from(right);
+        totals.tokens += tokens;
+        totals.tries += tries;
+        Ok(())
+    }
+}
