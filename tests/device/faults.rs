@@ -140,7 +140,12 @@ fn other_notifications_are_counted_and_spoil_no_reply() {
     );
     assert_eq!(kinds.map(|_| ask(&llm, "Hi").text), ["Fine"; 4]);
     let device = sim.open().unwrap();
-    eventually(|| device.health().unwrap().throttling_changes == 1);
+    // HailoRT 5.1.1 has no notification of throttling.
+    let throttled = u32::from(release() >= (5, 2));
+    eventually(|| {
+        let health = device.health().unwrap();
+        (health.overcurrent_alarms, health.throttling_changes) == (2, throttled)
+    });
     let health = device.health().unwrap();
     assert_eq!(
         (
@@ -152,7 +157,7 @@ fn other_notifications_are_counted_and_spoil_no_reply() {
     );
     assert_eq!(
         (health.firmware.to_string(), health.temperature),
-        ("5.3.0".into(), 46.5)
+        (Host::inspect().library.to_string(), 46.5)
     );
 }
 

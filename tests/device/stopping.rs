@@ -129,3 +129,11 @@ fn a_crc_error_between_requests_and_its_reload_are_logged() {
 fn a_main_that_returns_an_error_prints_its_message() {
     assert_eq!(format!("{:?}", Error::StandIn), Error::StandIn.to_string());
 }
+
+#[test]
+fn a_slow_model_gets_longer_to_act_on_an_abort() {
+    let slow = json!({"tokens": ["a", "b", "c"], "first_token_ms": 2000, "token_ms": 3300});
+    let (sim, llm) = llm(QWEN, json!({"replies": [slow, {"text": "Fine"}]}));
+    drop(started(llm.generate("Hi")));
+    assert_eq!((&*ask(&llm, "Next").text, count(&sim, "load")), ("Fine", 1));
+}

@@ -93,6 +93,10 @@ fn an_idle_model_is_unloaded_and_comes_back_on_demand() {
     switcher.close().unwrap();
     assert_eq!(
         events(&sim),
-        "open load prompt save unload load unload load restore prompt unload"
+        if prefills_alone() {
+            "open load prompt save unload load unload load restore prompt unload"
+        } else {
+            "open load unload load unload load prompt unload"
+        }
     );
 }

@@ -21,6 +21,8 @@ const PROBE_EVERY: Duration = Duration::from_millis(200);
 /// A probe waits behind any read that is under way. So if this many return with no token between
 /// them, libhailort has stopped reading, which after an error it does without a word.
 const PROBES_TO_BE_SURE: u32 = 4;
+/// An abort gets this many times the longest wait for a token so far, if that is more than its limit.
+const WAITS_FOR_AN_ABORT: u32 = 4;
 /// A character takes up to four tokens, which read as empty until it is complete.
 const EMPTY_READS_IN_A_CHARACTER: usize = 4;
 /// Reads stay empty for as long as the model writes bytes that are not UTF-8. This many are not
@@ -76,6 +78,7 @@ pub(super) struct Decoder<'a> {
     transcript: Transcript,
     empty_reads: usize,
     last_heard: Instant,
+    longest_wait: Duration,
     /// When to stop waiting for an abort to take effect.
     abort_deadline: Option<Instant>,
     /// When the release that has been asked for runs out of time.
@@ -92,6 +95,7 @@ impl<'a> Decoder<'a> {
             transcript,
             empty_reads: 0,
             last_heard: Instant::now(),
+            longest_wait: Duration::ZERO,
             abort_deadline: None,
             release_deadline: None,
         }
@@ -134,8 +138,8 @@ impl<'a> Decoder<'a> {
                 }
             };
             // Leaving the scope joins the side threads, which a stalled device would never let go.
-            let stalled = matches!(ending, Ending::Stalled);
-            let limit = if stalled {
+            let limit = if matches!(ending, Ending::Stalled) {
+                self.output.fail(stalled(self.last_heard.elapsed()));
                 Duration::ZERO
             } else {
                 self.monitor.call_limit
@@ -152,6 +156,7 @@ impl<'a> Decoder<'a> {
 
     /// Takes a token, and says whether it was the device's last.
     fn take_token(&mut self, text: &str, progress: Progress) -> bool {
+        self.longest_wait = self.longest_wait.max(self.last_heard.elapsed());
         (self.last_heard, self.abort_deadline) = (Instant::now(), None);
         let after_empty = self.empty_reads > 0;
         self.empty_reads = if text.is_empty() {
@@ -207,7 +212,9 @@ impl<'a> Decoder<'a> {
         let now = Instant::now();
         // A prefill cannot be aborted, so it is waited out unless the model is being released.
         if self.output.is_over() && (overdue || !self.transcript.tokens.is_empty()) {
-            self.abort_deadline.get_or_insert(now + limits::ABORT);
+            // Weights on a busy CPU can be far slower than any device.
+            let limit = limits::ABORT.max(self.longest_wait * WAITS_FOR_AN_ABORT);
+            self.abort_deadline.get_or_insert(now + limit);
         }
         if self.monitor.is_ending() {
             self.release_deadline
