@@ -8,6 +8,9 @@ use hailort_genai::{Event, Generation, ModelBuilder, Reply, VDevice, VDeviceBuil
 
 use crate::console::{note, note_part, say, say_part, with_progress};
 
+/// The longest wait for a token with `--cpu`, where a long prompt can take minutes.
+const CPU_TIMEOUT: Duration = Duration::from_secs(600);
+
 /// The flags of every example and subcommand that opens a device.
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Device", about = None, long_about = None)]
@@ -157,9 +160,9 @@ impl Flags {
         Ok(with_progress("Waiting for the device", || device.open())?)
     }
 
-    /// Applies `--timeout`.
+    /// Applies `--timeout`. Its default is longer with `--cpu`, since a CPU can be much slower.
     pub fn configure<M>(&self, builder: ModelBuilder<M>) -> ModelBuilder<M> {
-        match self.timeout {
+        match self.timeout.or(self.cpu.then_some(CPU_TIMEOUT)) {
             Some(limit) => builder.token_timeout(limit).first_token_timeout(limit),
             None => builder,
         }

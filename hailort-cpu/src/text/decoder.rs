@@ -5,7 +5,7 @@
 //! need all weights in 32 bits.
 
 use candle_core::safetensors::MmapedSafetensors;
-use candle_core::{DType, Device, Result, Tensor};
+use candle_core::{DType, Device, Result, Tensor, bail};
 use candle_nn::ops::{rms_norm, softmax_last_dim};
 use candle_nn::rotary_emb::rope;
 
@@ -56,6 +56,25 @@ struct Positions {
 }
 
 impl Decoder {
+    /// Checks that the tensors are those that `config` describes, without reading their values.
+    pub fn check(config: &Config, tensors: &MmapedSafetensors, prefix: &str) -> Result<()> {
+        for layer in 0..config.layers {
+            for (part, heads) in [("q", config.heads), ("k", config.key_value_heads)] {
+                let name = format!("{prefix}.layers.{layer}.self_attn.{part}_proj.weight");
+                let expected = [heads.saturating_mul(config.head_size), config.hidden_size];
+                let tensor = tensors.get(&name)?;
+                let shape = tensor.shape();
+                if shape != expected {
+                    bail!("{name} has the shape {shape:?}, and not {expected:?}");
+                }
+            }
+        }
+        if !config.tied {
+            tensors.get("lm_head.weight")?;
+        }
+        Ok(())
+    }
+
     /// Copies the tensors whose names start with `prefix` into memory.
     pub fn load(config: &Config, tensors: &MmapedSafetensors, prefix: &str) -> Result<Self> {
         let loader = Loader { tensors, config };

@@ -24,9 +24,6 @@ use decoder::Decoder;
 use network::TextNetwork;
 use vision::{Vision, VisionConfig};
 
-/// What stands for a picture in a prompt for the device, whatever the model.
-const PLACEHOLDER: &str = "<|image_pad|>";
-
 /// An LLM or a VLM whose files are all present.
 #[derive(Debug)]
 pub(crate) struct Model {
@@ -50,29 +47,36 @@ impl Model {
         let mut vision = None;
         if settings.get("vision_config").is_some() {
             vision = Some(VisionConfig::read(config_path, files, &vocabulary)?);
-            vocabulary.add_control_token(PLACEHOLDER)?;
-            chat.template = chat.template.replace(vision::PLACEHOLDER, PLACEHOLDER);
+            vocabulary.add_control_token(vision::PLACEHOLDER)?;
+            chat.template = vision::adapt_template(&chat.template);
         }
-        Ok(Self {
+        let model = Self {
             name: name.into(),
             config,
             vision,
             chat,
             vocabulary: Arc::new(vocabulary),
             tensors: TensorFiles::find(files)?,
-        })
+        };
+        Decoder::check(&model.config, &model.tensors.open()?, model.prefix())?;
+        Ok(model)
+    }
+
+    /// The start of the names of the language model's tensors.
+    fn prefix(&self) -> &'static str {
+        match self.vision {
+            Some(_) => "model.text_model",
+            None => "model",
+        }
     }
 
     fn load_network(&self) -> Result<TextNetwork> {
-        let (prefix, vision) = match &self.vision {
-            Some(config) => {
-                let width = self.config.hidden_size;
-                let vision = Vision::load(config, width, self.tensors.variables()?)?;
-                ("model.text_model", Some(vision))
-            }
-            None => ("model", None),
-        };
-        let decoder = Decoder::load(&self.config, &self.tensors.open()?, prefix)?;
+        let mut vision = None;
+        if let Some(config) = &self.vision {
+            let width = self.config.hidden_size;
+            vision = Some(Vision::load(config, width, self.tensors.variables()?)?);
+        }
+        let decoder = Decoder::load(&self.config, &self.tensors.open()?, self.prefix())?;
         let (vocabulary, end_token) = (self.vocabulary.clone(), self.chat.end_tokens[0]);
         Ok(TextNetwork::new(decoder, vision, vocabulary, end_token))
     }

@@ -18,8 +18,8 @@ use crate::error::Error;
 use crate::files::{Files, read_json};
 use crate::vocabulary::Vocabulary;
 
-/// What stands for a picture in the model's own template.
-pub(super) const PLACEHOLDER: &str = "<image>";
+/// What stands for a picture in a prompt for the device, whatever the model.
+pub(super) const PLACEHOLDER: &str = "<|image_pad|>";
 const BEFORE_PICTURE: &str = "<fake_token_around_image><global-img>";
 const AFTER_PICTURE: &str = "<fake_token_around_image>";
 /// Encoding a frame takes seconds, so the results for this many are kept.
@@ -45,6 +45,22 @@ struct Settings {
 struct Colours {
     image_mean: [f32; 3],
     image_std: [f32; 3],
+}
+
+/// Makes the model's template fit the device.
+///
+/// libhailort's Jinja has no `capitalize`, so the names of the roles are spelt out. A reply starts
+/// with a space, and the template writes one before each message too. So replies are trimmed, or
+/// the history would have two spaces where the model wrote one.
+pub(super) fn adapt_template(template: &str) -> String {
+    let role = "({'system': 'System', 'user': 'User', 'assistant': 'Assistant', 'tool': 'Tool'})\
+        [message['role']]";
+    let trimmed = "{% if message['role'] == 'assistant' %}{{ line['text'] | trim }}\
+        {% else %}{{ line['text'] }}{% endif %}";
+    template
+        .replace("<image>", PLACEHOLDER)
+        .replace("message['role'] | capitalize", role)
+        .replace("{{line['text']}}", trimmed)
 }
 
 impl VisionConfig {
