@@ -1,1 +1,15 @@
-//! Real models on the CPU, behind the simulator.
+//! Real models on the CPU, behind the simulator. `.ci/cpu.sh` runs these tests.
+//!
+//! They need `--release`, and the example `chat`, which some of them run. They download small
+//! models from Hugging Face into its usual cache. `reference.py` made the expected results.
+
+mod architectures;
+mod downloads;
+mod folders;
+mod language;
+mod mock_hub;
+mod pictures;
+mod reuse;
+mod speech;
+mod support;
+mod tiny;

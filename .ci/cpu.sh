@@ -1,0 +1,29 @@
+# hailort-cpu, and real models behind the simulator. It downloads 1.7 GB into Hugging Face's cache.
+
+rustfmt --edition 2024 --check hailort-cpu/src/lib.rs
+cpu=(--locked --release --features cpu)
+
+# The README's first command.
+cargo run "${cpu[@]}" --example chat -- --cpu "Why is the sky blue?" | tee "$CI_WORK/sky.txt"
+grep -qi 'scatter' "$CI_WORK/sky.txt"
+
+cargo test "${cpu[@]}" --test cpu
+
+photograph="${HAILORT_TEST_PICTURES:-$PWD/../shared/pictures}/Landscape_6.jpg"
+if [[ -f $photograph ]]; then
+    cargo run "${cpu[@]}" --example describe -- --cpu --fit cover --prompt "Describe this picture in one sentence." "$photograph" |
+        tee "$CI_WORK/photograph.txt"
+    grep -qi 'waterfall' "$CI_WORK/photograph.txt"
+else
+    echo "Skipped: describing a photograph, which needs HAILORT_TEST_PICTURES."
+fi
+
+# The server, with OpenAI's and Ollama's own clients.
+cargo build "${cpu[@]}" --workspace --bin hailort-genai
+HAILORT_CPU_COMMAND="$CARGO_TARGET_DIR/release/hailort-genai" pytest -q -p no:cacheprovider tests/serve/test_real_model.py
+
+# `cargo clippy` lints only the workspace's members, and would build candle again. As the compiler's
+# wrapper, clippy lints whatever is rebuilt. The second `touch` makes later builds replace its output.
+touch hailort-cpu/src/lib.rs
+RUSTC_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings cargo build "${cpu[@]}" --test cpu --bench typed --bench speech
+touch hailort-cpu/src/lib.rs
