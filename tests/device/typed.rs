@@ -363,6 +363,23 @@ fn a_bad_shape_is_refused_before_anything_is_sent() {
 }
 
 #[test]
+fn a_small_schema_with_a_huge_description_overflows_the_context() {
+    let fields = |next: &str| -> Value {
+        let field = json!({"$ref": format!("#/$defs/{next}")});
+        (0..60).map(|n| (n.to_string(), field.clone())).collect()
+    };
+    let word = json!({"type": "string", "description": "long ".repeat(10_000)});
+    let schema = json!({
+        "$defs": {"Word": word, "Row": {"properties": fields("Word")}},
+        "properties": fields("Row"),
+    });
+    let (sim, llm) = saying(QWEN, &["{}"]);
+    let error = try_ask(&llm, Request::user("?").schema(schema)).unwrap_err();
+    assert!(matches!(error, Error::ContextOverflow { .. }), "{error}");
+    assert_eq!(sim.prompts(), []);
+}
+
+#[test]
 fn a_forced_call_is_begun_in_the_models_own_style() {
     let tagged = "<tool_call>\n{\"name\": \"count\", \"arguments\": {\"n\": \"2\"}}\n</tool_call>";
     let bare = r#"{"name": "count", "parameters": {"n": 2}}"#;

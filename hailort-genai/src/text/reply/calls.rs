@@ -58,7 +58,7 @@ impl Calls {
         }
     }
 
-    /// Makes a stage that was flushed before it had any text ready for text again.
+    /// Goes back to the start of an answer. The stage must not have passed on any text yet.
     pub fn restart(&mut self) {
         self.block = Some(Block::new(Place::BeforeProse));
     }

@@ -3,7 +3,7 @@
 //! For each period, it counts how long the text has equalled itself that many characters earlier.
 //! Once a unit has come round three times, its kind decides how many rounds are too many: a word
 //! or a phrase soon is, while numbers, tables and code may honestly repeat for a long while. It
-//! works on characters, so the cut into tokens does not matter.
+//! works on characters, so it does not matter where tokens end.
 
 use std::ops::Range;
 

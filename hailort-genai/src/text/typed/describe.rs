@@ -20,6 +20,10 @@ const LIMITS: [(&str, &str, &str); 11] = [
     ("minProperties", "at least ", " keys"),
 ];
 
+/// With `$ref`s, a small schema can have a huge description. No context holds this many bytes, so
+/// a description that is stopped here is refused as too long a prompt.
+const MAX_BYTES: usize = 256 << 10;
+
 pub(super) fn describe(shape: &Shape<'_>) -> String {
     let mut writer = Writer::default();
     let kind = writer.kind(shape, 0);
@@ -40,21 +44,20 @@ struct Writer<'a> {
     lines: String,
     /// The objects and lists whose descriptions are in progress, to notice a recursive type.
     open: Vec<&'a Value>,
+    /// How many bytes have been copied from the schema.
+    copied: usize,
 }
 
 impl<'a> Writer<'a> {
     /// Names what may stand at a place, and adds the lines of its fields.
     fn kind(&mut self, shape: &Shape<'a>, depth: usize) -> String {
-        if shape.forms.is_empty() {
+        if shape.forms.is_empty() || self.copied > MAX_BYTES {
             return "any value".into();
-        }
-        if let Some(values) = shape.constants() {
-            return alternatives(values.iter().map(|value| value.to_string()).collect());
         }
         let mut kinds = Vec::new();
         for form in &shape.forms {
             match constants(form) {
-                Some(values) => kinds.extend(values.iter().map(Value::to_string)),
+                Some(values) => kinds.extend(values.iter().map(|value| self.copy(value))),
                 None if self.open.iter().any(|open| std::ptr::eq(*open, *form)) => {
                     kinds.push("one more of the same form".into());
                 }
@@ -77,18 +80,24 @@ impl<'a> Writer<'a> {
         alternatives(kinds)
     }
 
+    fn copy(&mut self, text: impl ToString) -> String {
+        let text = text.to_string();
+        self.copied += text.len();
+        text
+    }
+
     fn form(&mut self, shape: &Shape<'a>, form: &'a Value, name: &str, depth: usize) -> String {
         let kind = match name {
             "object" => self.object(shape, form, depth),
             "array" => self.list(shape, form, depth),
-            "string" => string_kind(form),
+            "string" => self.copy(string_kind(form)),
             "integer" => "an integer".into(),
             "number" => "a number".into(),
             "boolean" => return "true or false".into(),
             other => return other.into(),
         };
         let limits = LIMITS.iter().filter_map(|(keyword, before, after)| {
-            Some(format!("{before}{}{after}", form.get(keyword)?))
+            Some(format!("{before}{}{after}", self.copy(form.get(keyword)?)))
         });
         let mut limits: Vec<_> = limits.collect();
         if form["uniqueItems"] == true {
@@ -121,12 +130,14 @@ impl<'a> Writer<'a> {
             let before = std::mem::take(&mut self.lines);
             let kind = self.kind(&field, depth + 1);
             let parts = std::mem::replace(&mut self.lines, before);
-            self.lines += &format!("\n{indent}- {}: {kind}", Value::from(name.as_str()));
+            let key = self.copy(Value::from(name.as_str()));
+            self.lines += &format!("\n{indent}- {key}: {kind}");
             if !is_required(form, name) {
                 self.lines += ", optional";
             }
             if let Some(description) = field.description {
-                self.lines += &format!(". {}", one_line(description));
+                let description = self.copy(one_line(description));
+                self.lines += &format!(". {description}");
             }
             self.lines += &parts;
         }
