@@ -5,7 +5,7 @@
 //! ```
 //!
 //! It prints one row for each answer, and then the totals. The tasks and their answers are
-//! model-labelled. The wording of the prompts is tuned on `tuning.json`, never on `tasks.json`.
+//! model-labelled. Tune the wording of the prompts on `tuning.json`, and report `tasks.json`.
 
 mod drawing;
 mod task;

@@ -89,7 +89,7 @@ fn a_type_is_described_in_prose_and_its_answer_is_begun_and_repaired() {
         &[
             "Who came?\n\n",
             "What they are called.",
-            "\"angry\"",
+            "calm or angry",
             "grams",
         ],
     );

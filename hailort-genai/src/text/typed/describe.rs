@@ -54,6 +54,9 @@ impl<'a> Writer<'a> {
         if shape.forms.is_empty() || self.copied > MAX_BYTES {
             return "any value".into();
         }
+        if let Some(words) = plain_words(shape) {
+            return self.copy(format!("a string, which is {}", alternatives(words)));
+        }
         let mut kinds = Vec::new();
         for form in &shape.forms {
             match constants(form) {
@@ -157,6 +160,17 @@ impl<'a> Writer<'a> {
             None => "a list".into(),
         }
     }
+}
+
+/// The listed strings of a place, if they are clear with no quotes. A model that sees a row of
+/// quoted strings after a key tends to copy the whole row.
+fn plain_words(shape: &Shape<'_>) -> Option<Vec<String>> {
+    let is_word =
+        |text: &&str| !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let values = shape.constants()?.into_iter();
+    values
+        .map(|value| value.as_str().filter(is_word).map(String::from))
+        .collect()
 }
 
 fn string_kind(form: &Value) -> String {
