@@ -19,7 +19,8 @@ else
 fi
 
 # The server, with OpenAI's and Ollama's own clients.
-cargo build "${cpu[@]}" --workspace --bin hailort-genai
+# With an example in the build, the dependencies keep their features and are not built again.
+cargo build "${cpu[@]}" -p hailort-genai-examples --example chat -p hailort-genai-cli --bin hailort-genai
 HAILORT_CPU_COMMAND="$CARGO_TARGET_DIR/release/hailort-genai" pytest -q -p no:cacheprovider tests/serve/test_real_model.py
 
 # `cargo clippy` lints only the workspace's members, and would build candle again. As the compiler's
