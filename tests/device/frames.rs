@@ -145,7 +145,8 @@ fn a_frames_cost_is_corrected_after_its_first_use() {
     let (sim, vlm) = vlm(QWEN2_VL, json!({"frame_tokens": 256}));
     let request = Request::user("?").image(solid(8, 8, [0; 3])).max_tokens(3);
     let estimate = vlm.count_tokens(&request).unwrap();
-    show(&vlm, request.clone()).unwrap();
+    let usage = show(&vlm, request.clone()).unwrap().usage;
+    assert_eq!(usage.prompt_tokens, last_prompt(&sim).tokens);
     assert_eq!(
         vlm.count_tokens(&request).unwrap(),
         last_prompt(&sim).tokens

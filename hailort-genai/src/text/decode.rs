@@ -35,6 +35,8 @@ pub(super) struct Limits {
     pub first_token: Duration,
     pub token: Duration,
     pub release: Duration,
+    /// Whether a finish that comes with the device's last token is left for the caller of `run` to give.
+    pub holds_finish: bool,
 }
 
 /// Everything that the device sent, wanted or not.
@@ -44,6 +46,8 @@ pub(super) struct Transcript {
     pub tokens: Vec<String>,
     /// Whether a cap or an abort ended it, so that its last tokens are the recovery sequence.
     pub is_interrupted: bool,
+    /// The finish that has not been given yet.
+    pub held_finish: Option<Finish>,
 }
 
 impl Transcript {
@@ -167,6 +171,10 @@ impl<'a> Decoder<'a> {
         self.transcript.tokens.push(text.into());
         self.transcript.is_interrupted = progress == Progress::Interrupted;
 
+        if self.transcript.held_finish.is_some() {
+            return progress != Progress::Generating;
+        }
+
         // The device tests the cap before the end token, so an end at the cap shows only as text.
         let at_cap = self.transcript.tokens.len() == self.limits.cap;
         let lost = Some(Err(Fault::TextLost.into()));
@@ -181,13 +189,17 @@ impl<'a> Decoder<'a> {
             (None, Progress::Interrupted) => Some(Err(Fault::Device.into())),
             (None, Progress::Generating) => None,
         };
-        if let Some(outcome) = outcome {
+        let is_last = at_cap || progress != Progress::Generating;
+        match outcome {
+            None => {}
             // A fault outranks any finish.
-            self.output.outbox.finish(if self.monitor.has_crc_error() {
-                Err(Fault::Crc.into())
-            } else {
-                outcome
-            });
+            Some(_) if self.monitor.has_crc_error() => {
+                self.output.outbox.finish(Err(Fault::Crc.into()))
+            }
+            Some(Ok(finish)) if is_last && self.limits.holds_finish => {
+                self.transcript.held_finish = Some(finish)
+            }
+            Some(outcome) => self.output.outbox.finish(outcome),
         }
         progress != Progress::Generating
     }

@@ -6,6 +6,7 @@ use super::decode::{Decoder, Limits, Transcript};
 use super::ledger::{Context, Ledger};
 use super::outbox::Outbox;
 use super::output::Output;
+use super::plan::Plan;
 use super::prefill::Ready;
 use super::prompt::{Prompt, THINK};
 use super::reply::Pipeline;
@@ -139,7 +140,15 @@ impl Session {
             return Err(self.diagnose());
         };
         self.failures = 0;
-        self.record(&prompt, &ready, &transcript)?;
+        let held = plan.tokens() - plan.last.tokens;
+        let sent = self.follow_pictures(&prompt, &plan.last, held + transcript.tokens.len())?;
+        output.callers_outbox().update_usage(|usage| {
+            usage.prompt_tokens = usage.prompt_tokens + sent - plan.last.tokens
+        });
+        if let Some(finish) = transcript.held_finish {
+            output.outbox.finish(Ok(finish));
+        }
+        self.record(&prompt, plan, held + sent, &transcript)?;
 
         // The next prompt starts with this context only if the caller got all of it, and no thought.
         let is_whole = |reply: &Reply| {
@@ -186,6 +195,9 @@ impl Session {
             first_token: self.first_token_limit(plan.last.tokens),
             token: self.settings.token_timeout,
             release: self.settings.release_timeout,
+            // The reply's usage should have the real cost of its frames, which shows only afterwards.
+            holds_finish: !self.frame_cost.measured
+                && prompt.attachments_in(&plan.last.range).next().is_some(),
         };
         self.ledger = Ledger::Unknown;
         let completion =
@@ -206,11 +218,10 @@ impl Session {
     fn record(
         &mut self,
         prompt: &Prompt,
-        Ready { plan, .. }: &Ready,
+        plan: &Plan,
+        prompt_tokens: usize,
         transcript: &Transcript,
     ) -> Result<()> {
-        let (before, reads) = (plan.tokens() - plan.last.tokens, transcript.tokens.len());
-        let sent = self.follow_pictures(prompt, &plan.last, before + reads)?;
         // A raw prompt can hold a `<think>` of its own.
         let rolled_back = plan.sends_think || prompt.text[plan.last.range.clone()].contains(THINK);
         let held_back = 1 + if transcript.is_interrupted {
@@ -227,8 +238,8 @@ impl Session {
         } else {
             0
         };
-        let fed = &transcript.tokens[..reads - discarded];
-        let mut context = Context::of(prompt, prompt.text.len(), before + sent + fed.len());
+        let fed = &transcript.tokens[..transcript.tokens.len() - discarded];
+        let mut context = Context::of(prompt, prompt.text.len(), prompt_tokens + fed.len());
         context.text.extend(fed.iter().map(String::as_str));
         context.discarded = discarded;
         self.ledger = Ledger::Holds(context);
