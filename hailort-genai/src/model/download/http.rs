@@ -76,7 +76,9 @@ pub(super) fn get<'a>(
 type Response = ureq::http::Response<ureq::Body>;
 
 fn call(url: &str, resume: Option<Resume>) -> Result<Response, ureq::Error> {
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
     let config = ureq::Agent::config_builder()
         .user_agent(concat!("hailort-genai/", env!("CARGO_PKG_VERSION")))
         // A range counts the file's own bytes, so the file must not be compressed on the way.
