@@ -44,7 +44,14 @@ pub(super) struct Transfer {
 
 impl<'a> Client<'a> {
     pub fn new(hub: &'a Hub, model: &'a str) -> Self {
-        let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier);
+        #[allow(
+            deprecated,
+            reason = "ring has no post-quantum key exchange, which public files can do without"
+        )]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = TlsConfig::builder()
+            .root_certs(RootCerts::PlatformVerifier)
+            .unversioned_rustls_crypto_provider(provider.into());
         let config = Agent::config_builder()
             .tls_config(tls.build())
             .http_status_as_error(false)

@@ -76,9 +76,14 @@ pub(super) fn get<'a>(
 type Response = ureq::http::Response<ureq::Body>;
 
 fn call(url: &str, resume: Option<Resume>) -> Result<Response, ureq::Error> {
+    #[allow(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, which public files can do without"
+    )]
+    let provider = rustls::crypto::ring::default_provider();
     let tls = TlsConfig::builder()
         .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+        .unversioned_rustls_crypto_provider(provider.into());
     let config = ureq::Agent::config_builder()
         .user_agent(concat!("hailort-genai/", env!("CARGO_PKG_VERSION")))
         // A range counts the file's own bytes, so the file must not be compressed on the way.
