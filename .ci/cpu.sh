@@ -11,7 +11,7 @@ cargo test "${cpu[@]}" --test cpu
 
 photograph="${HAILORT_TEST_PICTURES:-$PWD/../shared/pictures}/Landscape_6.jpg"
 if [[ -f $photograph ]]; then
-    cargo run "${cpu[@]}" --example describe -- --cpu --fit cover --prompt "Describe this picture in one sentence." "$photograph" |
+    cargo run "${cpu[@]}" --example describe -- --cpu --prompt "Describe this picture in one sentence." "$photograph" |
         tee "$CI_WORK/photograph.txt"
     grep -qi 'waterfall' "$CI_WORK/photograph.txt"
 else

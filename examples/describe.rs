@@ -17,9 +17,9 @@ struct Args {
     /// What to ask [default: "Describe this picture."]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     prompt: Option<String>,
-    /// How to fit a picture to the model's frame
-    #[arg(long, value_name = "contain|cover|stretch", default_value_t)]
-    fit: Fit,
+    /// How to fit a picture to the model's frame [default: contain, or with --cpu, stretch]
+    #[arg(long, value_name = "contain|cover|stretch")]
+    fit: Option<Fit>,
     /// Save what the model sees; later pictures go to OUT-2.png and so on
     #[arg(long, value_name = "OUT.png")]
     save_frame: Option<PathBuf>,
@@ -48,9 +48,16 @@ fn describe(args: Args, stop: &Canceller) -> Result<()> {
         builder.load(device, model)
     })?;
 
+    // SmolVLM was trained on stretched pictures, and can take one between black bars for a chart.
+    let default_fit = if args.flags.cpu {
+        Fit::Stretch
+    } else {
+        Fit::default()
+    };
+    let fit = args.fit.unwrap_or(default_fit);
     for (index, picture) in pictures.iter().enumerate() {
         // `request.image(picture)` would do this by itself, but then there is no frame to save.
-        let frame = vlm.frame_spec().prepare(picture, args.fit)?;
+        let frame = vlm.frame_spec().prepare(picture, fit)?;
         if let Some(path) = &args.save_frame {
             frame.save(numbered(path, index + 1))?;
         }
