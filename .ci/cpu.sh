@@ -24,7 +24,9 @@ cargo build "${cpu[@]}" -p hailort-genai-examples --example chat -p hailort-gena
 HAILORT_CPU_COMMAND="$CARGO_TARGET_DIR/release/hailort-genai" pytest -q -p no:cacheprovider tests/serve/test_real_model.py
 
 # `cargo clippy` lints only the workspace's members, and would build candle again. As the compiler's
-# wrapper, clippy lints whatever is rebuilt. The second `touch` makes later builds replace its output.
-touch hailort-cpu/src/lib.rs
-RUSTC_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings cargo build "${cpu[@]}" --test cpu --bench typed --bench speech
-touch hailort-cpu/src/lib.rs
+# wrapper, clippy lints whatever is built, and these settings make that our own crates alone.
+unoptimized=()
+for crate in hailort-cpu hailort-genai-cli hailort-genai-examples; do
+    unoptimized+=(--config "profile.release.package.$crate.opt-level=0")
+done
+RUSTC_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings cargo build "${cpu[@]}" "${unoptimized[@]}" --test cpu --bench typed --bench speech
