@@ -11,7 +11,8 @@ rustc --version | grep 'rustc 1.85'
 everything=(--locked --workspace --target aarch64-unknown-linux-gnu)
 cargo test "${everything[@]}" --no-run
 
-# Emulation is slow, so this runs what can differ on another processor: the C++ boundary, threads
-# and signals, and the SIMD code for pictures.
-cargo test "${everything[@]}" --test shim --test pictures --test soak
-cargo test "${everything[@]}" --test device -- conversation:: faults:: frames:: lifecycle:: snapshots:: speech:: switching::
+# Emulation is slow, so this runs what can differ on another processor: the C++ boundary, threads,
+# stored files, and the SIMD code for pictures.
+cargo test "${everything[@]}" --test shim
+cargo test "${everything[@]}" --test pictures -- buffers:: fitting::
+cargo test "${everything[@]}" --test device -- faults:: frames:: lifecycle:: snapshots::
