@@ -2,8 +2,13 @@
 
 unset HAILORT_DIR
 export HAILORT_STANDIN=1
-for release in 5.1.1 5.2.0; do
-    export HAILORT_STANDIN_RELEASE=$release
-    cargo build --locked --workspace --examples
-    cargo test --locked --workspace --test shim --test device --test command
-done
+
+# Raspberry Pi OS installs this one.
+export HAILORT_STANDIN_RELEASE=5.1.1
+cargo build --locked --workspace --examples
+cargo test --locked --workspace --test shim --test device --test command
+
+# This one differs from 5.3 in its protocol and its loads.
+export HAILORT_STANDIN_RELEASE=5.2.0
+cargo test --locked --workspace --test shim
+cargo test --locked --workspace --test device -- faults:: frames:: lifecycle:: loading:: releases:: snapshots::

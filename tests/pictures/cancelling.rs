@@ -10,7 +10,7 @@ use png::{BitDepth, ColorType};
 use crate::blank;
 use crate::support::*;
 
-/// Far longer than a cancel takes on a busy machine, and far shorter than six of these pictures
+/// Far longer than a cancel takes on a busy machine, and far shorter than five of these pictures
 /// take in a debug build.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -43,7 +43,8 @@ fn a_cancel_abandons_a_large_picture_and_the_next_request_is_answered() {
     ] {
         let (picture, canceller) = (Picture::from_vec(file).unwrap(), Canceller::new());
         let mut request = Request::user("What is this?").canceller(&canceller);
-        for _ in 0..6 {
+        // HailoRT 5.1.1 takes no more than five.
+        for _ in 0..5 {
             request = request.image(&picture);
         }
         let _unread = vlm.generate(request).unwrap();
