@@ -79,6 +79,19 @@ fn a_chat_goes_on_after_a_stop_string_without_the_text_beyond_it() {
 }
 
 #[test]
+fn a_reply_that_the_caller_shortens_just_after_its_save_costs_no_replay() {
+    let (sim, llm) = keeping(2, says("Yes, it is so"));
+    let mut chat = long_chat(&llm, "cat");
+    while count(&sim, "save") < 2 {
+        go_on(&llm, &mut chat);
+        // This waits behind the save that may follow the reply.
+        llm.count_tokens("").unwrap();
+    }
+    *chat.messages.last_mut().unwrap() = Message::assistant("Yes");
+    assert!(go_on(&llm, &mut chat).cached_tokens > 500);
+}
+
+#[test]
 fn restores_that_are_slower_than_a_replay_are_given_up() {
     let (sim, llm) = keeping(2, json!({"restore_ms": 3500, "replies": [{"text": "Yes"}]}));
     let mut chat = long_chat(&llm, "cat");

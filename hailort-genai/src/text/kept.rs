@@ -10,7 +10,16 @@ pub(super) struct Kept {
     /// The device's own copy of the context.
     pub bytes: Vec<u8>,
     purpose: Purpose,
+    /// Whether its conversation has a better one. It is still of use if the last reply is edited.
+    is_spare: bool,
     last_use: u64,
+}
+
+impl Kept {
+    fn starts(&self, context: &Context) -> bool {
+        self.context
+            .is_start_of(&context.text, &context.attachments)
+    }
 }
 
 pub(super) struct KeptContexts {
@@ -42,51 +51,59 @@ impl KeptContexts {
         self.all.clear();
     }
 
-    /// The saved contexts that are a start of this one.
-    fn starts_of<'a>(&'a mut self, context: &'a Context) -> impl Iterator<Item = &'a mut Kept> {
-        let is_start = |kept: &&mut Kept| {
-            kept.context
-                .is_start_of(&context.text, &context.attachments)
-        };
-        self.all.iter_mut().filter(is_start)
-    }
-
     /// Records that a context is in use, and gives how many of its tokens are saved.
     pub fn mark_used(&mut self, context: &Context) -> usize {
         self.uses += 1;
-        let (now, mut saved) = (self.uses, 0);
-        for kept in self.starts_of(context) {
-            kept.last_use = now;
-            saved = saved.max(kept.context.tokens);
+        let mut longest: Option<&mut Kept> = None;
+        for kept in self.all.iter_mut().filter(|kept| kept.starts(context)) {
+            kept.last_use = self.uses;
+            if longest
+                .as_ref()
+                .is_none_or(|other| other.context.tokens < kept.context.tokens)
+            {
+                longest = Some(kept);
+            }
+        }
+        let Some(longest) = longest else { return 0 };
+        let saved = longest.context.tokens;
+        if longest.is_spare {
+            // The conversation has gone back to this one, and left the later ones behind.
+            longest.is_spare = false;
+            let resumed = longest.context.clone();
+            for kept in self
+                .all
+                .iter_mut()
+                .filter(|kept| kept.context.tokens > saved)
+            {
+                kept.is_spare |= resumed.is_start_of(&kept.context.text, &kept.context.attachments);
+            }
         }
         saved
     }
 
     /// Frees a place for this context before it is copied, so that the limit holds throughout.
     pub fn make_room(&mut self, context: &Context) {
-        // A conversation needs only its latest context, but other conversations share its start.
-        self.all.retain(|kept| {
-            kept.purpose == Purpose::SharedStart
-                || !kept
-                    .context
-                    .is_start_of(&context.text, &context.attachments)
-        });
-        if self.all.len() >= self.limit {
-            let worth = |kept: &Kept| {
-                (
-                    kept.purpose != Purpose::FirstTurn,
-                    kept.last_use,
-                    kept.context.tokens,
-                )
-            };
-            if let Some((least, _)) = self
-                .all
-                .iter()
-                .enumerate()
-                .min_by_key(|(_, kept)| worth(kept))
-            {
-                self.all.remove(least);
-            }
+        for kept in &mut self.all {
+            kept.is_spare |= kept.purpose != Purpose::SharedStart && kept.starts(context);
+        }
+        if self.all.len() < self.limit {
+            return;
+        }
+        let worth = |kept: &Kept| {
+            (
+                !kept.is_spare,
+                kept.purpose != Purpose::FirstTurn,
+                kept.last_use,
+                kept.context.tokens,
+            )
+        };
+        if let Some((least, _)) = self
+            .all
+            .iter()
+            .enumerate()
+            .min_by_key(|(_, kept)| worth(kept))
+        {
+            self.all.remove(least);
         }
     }
 
@@ -96,6 +113,7 @@ impl KeptContexts {
             context,
             bytes,
             purpose,
+            is_spare: false,
             last_use: self.uses,
         });
     }
@@ -132,13 +150,29 @@ mod tests {
         let mut kept = KeptContexts::new(3, Duration::from_secs(1));
         keep(&mut kept, "s", Purpose::SharedStart);
         keep(&mut kept, "sa", Purpose::FirstTurn);
-        assert_eq!(keep(&mut kept, "sab", Purpose::Conversation), ["s", "sab"]);
+        assert_eq!(
+            keep(&mut kept, "sab", Purpose::Conversation),
+            ["s", "sa", "sab"]
+        );
         keep(&mut kept, "x", Purpose::FirstTurn);
         assert_eq!(keep(&mut kept, "y", Purpose::FirstTurn), ["s", "sab", "y"]);
         keep(&mut kept, "scd", Purpose::Conversation);
         assert_eq!(
             keep(&mut kept, "zz", Purpose::Conversation),
             ["s", "scd", "zz"]
+        );
+    }
+
+    #[test]
+    fn the_context_before_the_last_stays_while_there_is_room() {
+        let mut kept = KeptContexts::new(2, Duration::from_secs(1));
+        keep(&mut kept, "a", Purpose::Conversation);
+        keep(&mut kept, "ab", Purpose::Conversation);
+        assert_eq!(keep(&mut kept, "abc", Purpose::Conversation), ["ab", "abc"]);
+        assert_eq!(keep(&mut kept, "abx", Purpose::Conversation), ["ab", "abx"]);
+        assert_eq!(
+            keep(&mut kept, "other", Purpose::Conversation),
+            ["abx", "other"]
         );
     }
 
