@@ -59,6 +59,7 @@ impl<'a> Draft<'a> {
         Self { whole, own }
     }
 
+    #[cfg(feature = "schema")]
     fn has_start(&self) -> bool {
         self.own.len() < self.whole.len()
     }
