@@ -1,6 +1,10 @@
 # The examples of the first release must still compile against today's crates.
 
 released=dc230c7
+if [[ $(git rev-parse --is-shallow-repository) == true ]]; then
+    echo "Skipped: the first release's examples, which need a clone with its history."
+    exit
+fi
 old="$CI_WORK/released"
 rm -rf "$old"
 mkdir -p "$old"
