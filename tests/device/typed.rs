@@ -210,6 +210,91 @@ fn a_new_try_has_the_reason_and_every_try_is_counted() {
 }
 
 #[test]
+fn an_answer_that_only_lacks_keys_is_resumed_at_the_first_of_them() {
+    let number = json!({"type": "integer"});
+    let numbers = |names: &[&str]| {
+        let fields = names.iter().map(|name| (*name, number.clone()));
+        object(fields.collect(), names)
+    };
+    let list = |items: Value| json!({"type": "array", "items": items});
+    let nested = object(json!({"n": number, "p": numbers(&["a", "b"])}), &["n", "p"]);
+    let tree = object(json!({"n": number, "kids": {"$ref": "#"}}), &["n", "kids"]);
+    let cases: [(Value, &[&str], &str); 7] = [
+        // Each try that adds a key is resumed, so there can be more than three.
+        (
+            numbers(&["a", "b", "c", "d"]),
+            &[
+                r#"{"a": "1"},"#,
+                r#"{"a": 1, "b": 2}"#,
+                r#"{"a": 1, "b": 2, "c": 3}"#,
+                r#"{"a":1,"b":2,"c":3,"d":4}"#,
+            ],
+            r#"{"a": 1, "b": 2, "c": 3, "d":"#,
+        ),
+        (
+            nested.clone(),
+            &[r#"{"n": 1}"#, r#"{"n":1,"p":{"a":2,"b":3}}"#],
+            r#"{"n": 1, "p": {"a":"#,
+        ),
+        (
+            nested,
+            &[r#"{"n": 1, "p": {"a": 2}}"#, r#"{"n":1,"p":{"a":2,"b":3}}"#],
+            r#"{"n": 1, "p": {"a": 2, "b":"#,
+        ),
+        (
+            list(numbers(&["a", "b"])),
+            &[r#"[{"a": 1}, {"a": 2}]"#, r#"[{"a":1,"b":2}]"#],
+            r#"[{"a": 1, "b":"#,
+        ),
+        // A model that begins again is believed, and nothing of its first try is kept.
+        (
+            list(numbers(&["a", "b"])),
+            &[r#"[{"a": 1}]"#, r#"[{"a":5,"b":6}]"#],
+            r#"[{"a": 1, "b":"#,
+        ),
+        // A wrong value is never put in the model's mouth again.
+        (
+            numbers(&["a", "b"]),
+            &[r#"{"a": "many"}"#, r#"{"a":1,"b":2}"#],
+            r#"{"a":"#,
+        ),
+        // After "kids", a list could be that field or the whole answer.
+        (
+            list(tree),
+            &[r#"[{"n": 1}]"#, r#"[{"n":1,"kids":[]}]"#],
+            "[",
+        ),
+    ];
+    for (schema, replies, last_start) in cases {
+        let (sim, llm) = saying(QWEN, replies);
+        let reply = ask(&llm, Request::user("?").schema(schema));
+        assert_eq!(Some(&&*reply.text), replies.last());
+        assert_eq!(tries(&sim).len(), replies.len(), "{replies:?}");
+        let context = last_prompt(&sim).context;
+        assert!(
+            context.ends_with(&format!("assistant\n{last_start}")),
+            "{context}"
+        );
+    }
+}
+
+#[test]
+fn resuming_is_bounded() {
+    let names: Vec<_> = (0..20).map(|n| format!("k{n}")).collect();
+    let fields: Value = names.iter().map(|n| (n, json!({"const": 1}))).collect();
+    let schema = json!({"properties": fields, "required": names});
+    let first_keys = |count| Value::from_iter(names[..count].iter().map(|name| (name, 1)));
+    let growing: Vec<_> = (1..20).map(|count| first_keys(count).to_string()).collect();
+    for (replies, attempts) in [(&growing[..1], 3), (&growing[..], 11)] {
+        let replies: Vec<_> = replies.iter().map(String::as_str).collect();
+        let (sim, llm) = saying(QWEN, &replies);
+        let error = try_ask(&llm, Request::user("?").schema(schema.clone())).unwrap_err();
+        assert_says(error, &["is a required property"]);
+        assert_eq!(tries(&sim).len(), attempts);
+    }
+}
+
+#[test]
 fn an_answer_that_never_fits_is_an_error_with_the_models_text() {
     for written in [r#"{"n": "many"}"#, r#"{"n": 1"#, "I cannot say.", "{}"] {
         let (sim, llm) = saying(QWEN, &[written]);

@@ -123,10 +123,9 @@ impl Session {
             usage.prompt_tokens += plan.tokens();
             usage.cached_tokens += plan.cached;
         });
-        let before_reply = if prompt.opens_thought { THINK } else { "" };
         output
             .outbox
-            .open(Pipeline::new(&self.template, request, before_reply));
+            .open(Pipeline::new(&self.template, request, prompt.opens_thought));
         let start = &request.options.start;
         if request.chat.tools.is_empty() {
             // The caller's own text is not searched for stop strings or markers.

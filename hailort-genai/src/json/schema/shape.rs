@@ -101,6 +101,12 @@ impl<'a> Shape<'a> {
         !self.forms.is_empty() && self.forms.iter().all(|form| types(form) == [kind])
     }
 
+    /// Whether no value here has brackets.
+    #[cfg(feature = "schema")]
+    pub fn is_scalar(&self) -> bool {
+        !self.allows("object") && !self.allows("array")
+    }
+
     /// Whether any form requires this field.
     pub fn requires(&self, name: &str) -> bool {
         self.forms.iter().any(|form| is_required(form, name))

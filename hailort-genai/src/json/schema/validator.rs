@@ -42,6 +42,13 @@ impl Validator {
             false => Err(faults.join("; ")),
         }
     }
+
+    /// Whether the value has no fault other than required keys that it lacks.
+    pub fn only_lacks_keys(&self, value: &Value) -> bool {
+        use jsonschema::error::ValidationErrorKind::Required;
+        let mut errors = self.compiled.iter_errors(value);
+        errors.all(|error| matches!(error.kind(), Required { .. }))
+    }
 }
 
 #[cfg(feature = "schema")]

@@ -21,7 +21,7 @@ pub(super) struct Outcome {
 pub(super) struct Case {
     pub template: Template,
     pub request: Request,
-    pub prompt: &'static str,
+    pub opens_thought: bool,
     /// How the reply ends if no stage ends it.
     pub cause: Finish,
 }
@@ -31,13 +31,13 @@ impl Case {
         Self {
             template: Template::new(template, Vec::new(), false),
             request,
-            prompt: "",
+            opens_thought: false,
             cause: Finish::Length,
         }
     }
 
     pub fn run<'a>(&self, tokens: impl IntoIterator<Item = &'a str>) -> Outcome {
-        let mut pipeline = Pipeline::new(&self.template, &self.request, self.prompt);
+        let mut pipeline = Pipeline::new(&self.template, &self.request, self.opens_thought);
         let halt = tokens.into_iter().find_map(|token| pipeline.push(token));
         let end = pipeline.finish(halt.unwrap_or(Ok(self.cause)));
         let mut outcome = Outcome {
@@ -77,11 +77,7 @@ pub fn fuzz_reply_stages(options: u8, cuts: u8, text: &str) {
     }
     let causes = [Finish::End, Finish::Length, Finish::Cancelled, Finish::End];
     let case = Case {
-        prompt: if is_set(4) && is_set(5) {
-            "<think>"
-        } else {
-            ""
-        },
+        opens_thought: is_set(4) && is_set(5),
         cause: causes[usize::from(options >> 6)],
         ..Case::new(if is_set(3) { LLAMA } else { QWEN }, request)
     };

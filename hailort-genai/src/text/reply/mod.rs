@@ -21,4 +21,3 @@ pub(crate) use calls::{Piece, read_calls};
 #[cfg(fuzzing)]
 pub use harness::fuzz_reply_stages;
 pub(crate) use pipeline::Pipeline;
-pub(crate) use reasoning::END_THINK;

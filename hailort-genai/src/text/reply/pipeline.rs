@@ -8,7 +8,7 @@ use super::calls::{Calls, Piece};
 use super::reasoning::{Parts, Reasoning};
 use super::repetition::Repetition;
 use super::scanner::Scanner;
-use crate::text::prompt::{THINK, Template};
+use crate::text::prompt::Template;
 use crate::{Event, Finish, Request, Result};
 
 /// Whether the reply goes on, or a stage has ended it with this outcome.
@@ -31,13 +31,13 @@ pub(crate) struct Pipeline {
 }
 
 impl Pipeline {
-    pub fn new(template: &Template, request: &Request, prompt: &str) -> Self {
-        let opened = prompt.trim_end().ends_with(THINK);
+    /// `opens_thought` says that the prompt ends with `<think>`, so the reply starts as reasoning.
+    pub fn new(template: &Template, request: &Request, opens_thought: bool) -> Self {
         let reads_calls = !request.chat.tools.is_empty() && !request.typed.calls_stay_text;
         let markers = &template.end_markers;
         Self {
             repetition: (!request.options.allow_repetition).then(Repetition::new),
-            reasoning: Reasoning::new(template.reasons, opened),
+            reasoning: Reasoning::new(template.reasons, opens_thought),
             calls: reads_calls.then(|| Calls::new(template.call_style, request, markers.clone())),
             thought_markers: Scanner::new(markers),
             markers: Scanner::new(markers),

@@ -3,9 +3,8 @@
 use std::mem::take;
 
 use super::scanner::Scanner;
-use crate::text::prompt::THINK;
+use crate::text::prompt::{END_THINK, THINK};
 
-pub(crate) const END_THINK: &str = "</think>";
 const MOST_BLANKS_BEFORE_TAG: usize = 16;
 
 /// More of the reasoning, and then more of the answer.

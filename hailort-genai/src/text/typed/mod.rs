@@ -8,14 +8,17 @@ mod choice;
 #[cfg(feature = "schema")]
 mod describe;
 #[cfg(feature = "schema")]
+mod start;
+#[cfg(feature = "schema")]
 mod value;
 
 use crate::request::Options;
-use crate::text::prompt::Template;
-use crate::text::reply::END_THINK;
+use crate::text::prompt::{END_THINK, THINK, Template};
 use crate::{Error, Finish, Message, Part, Reply, Request, Result, Role};
 
 const TRIES: usize = 3;
+/// How often in all a try may be resumed because it added a field and still lacked one.
+const MOST_ADVANCES: usize = 8;
 /// The model reads the reason for a new try, and its context is small.
 const LONGEST_REASON_CHARS: usize = 300;
 /// The last try samples, since a greedy model that has failed twice would fail in the same way.
@@ -42,6 +45,12 @@ trait Goal {
 
     /// The text or the calls to deliver, or the error to give if this is the last try.
     fn judge(&self, draft: Draft<'_>, finish: Finish) -> Result<Reply>;
+
+    /// Chooses the next start from a draft that was refused. It says whether that draft brought an
+    /// earlier one further, so that its try is not over.
+    fn prepare_next(&mut self, _refused: Draft<'_>, _finish: Finish) -> bool {
+        false
+    }
 }
 
 /// The text of one try.
@@ -68,7 +77,7 @@ impl<'a> Draft<'a> {
     fn after_thought(&self) -> &'a str {
         match self.own.split_once(END_THINK) {
             Some((_, answer)) => answer,
-            None if self.own.trim_start().starts_with("<think>") => "",
+            None if self.own.trim_start().starts_with(THINK) => "",
             None => self.own,
         }
     }
@@ -93,9 +102,9 @@ pub(crate) fn answer(
     template: &Template,
     model: &mut dyn Attempts,
 ) -> Result<Reply> {
-    let goal = goal(request, template)?;
+    let mut goal = goal(request, template)?;
     let mut failure = None;
-    let mut number = 1;
+    let (mut number, mut advances) = (1, 0);
     loop {
         let attempt = make_try(request, &*goal, number, failure.as_ref());
         let start = &attempt.options.start;
@@ -114,7 +123,8 @@ pub(crate) fn answer(
         if !reply.tool_calls.is_empty() {
             return Ok(reply);
         }
-        match goal.judge(Draft::new(&reply.text, start), reply.finish) {
+        let draft = Draft::new(&reply.text, start);
+        let error = match goal.judge(draft, reply.finish) {
             Ok(accepted) => {
                 return Ok(Reply {
                     reasoning: reply.reasoning,
@@ -122,13 +132,17 @@ pub(crate) fn answer(
                     ..accepted
                 });
             }
-            Err(error) if number == TRIES => return Err(error),
-            Err(error) => {
-                tracing::debug!(number, %error, "an answer was refused");
-                failure = Some(error);
-            }
+            Err(error) => error,
+        };
+        tracing::debug!(number, %error, "an answer was refused");
+        if goal.prepare_next(draft, reply.finish) && advances < MOST_ADVANCES {
+            advances += 1;
+        } else if number < TRIES {
+            number += 1;
+        } else {
+            return Err(error);
         }
-        number += 1;
+        failure = Some(error);
     }
 }
 

@@ -1,35 +1,29 @@
 //! An answer that is JSON, and fits a schema.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::choice::Choice;
 use super::describe::describe;
-use super::{Draft, Goal, malformed_answer, reply_of};
-use crate::json::{self, CUT_OFF, Shape, Validator, shape};
+use super::{Draft, Goal, malformed_answer, reply_of, start};
+use crate::json::{self, CUT_OFF, Shape, Validator};
 use crate::{Error, Finish, Reply, Result};
-
-/// The most objects that the start opens, one inside another.
-const DEEPEST_START: usize = 3;
-/// A model that is asked for JSON writes an object, so a lone value is begun as a field of one.
-const SCALAR_START: &str = r#"{"answer":"#;
 
 pub(super) struct JsonValue<'a> {
     shape: Shape<'a>,
     validator: Validator,
     start: String,
-    /// The opening brackets that can go on from the start.
-    next_brackets: Vec<char>,
+    /// Whether the start has fields that the model wrote in an earlier try.
+    is_resumed: bool,
 }
 
 impl<'a> JsonValue<'a> {
     pub fn new(schema: &'a Value) -> Result<Self> {
         let shape = Shape::of(schema);
-        let (start, next_brackets) = start_of(&shape).unwrap_or_default();
         Ok(Self {
             validator: Validator::new(schema).map_err(Error::invalid)?,
+            start: start::common(&shape),
+            is_resumed: false,
             shape,
-            start,
-            next_brackets,
         })
     }
 
@@ -42,7 +36,7 @@ impl<'a> JsonValue<'a> {
         let lead = own.split(['{', '[']).next().unwrap_or("");
         let is_bare_key = self.start == "{" && own[word.len()..].starts_with(':');
         let goes_on = match own.chars().next() {
-            Some(bracket @ ('{' | '[')) => self.next_brackets.contains(&bracket),
+            Some(bracket @ ('{' | '[')) => !self.start.starts_with(bracket),
             None | Some('"' | '\'' | '-' | '0'..='9' | '}' | ']') => true,
             Some('`' | '<') => false,
             Some(_) => is_literal || is_bare_key || lead.contains("\":"),
@@ -85,7 +79,7 @@ impl<'a> JsonValue<'a> {
         }
     }
 
-    /// Reads a value that follows [`SCALAR_START`], whether or not the model closed that object.
+    /// Reads a value that was begun as the field "answer", whether or not the model closed that object.
     fn read_wrapped(&self, draft: Draft<'_>, finish: Finish) -> Result<Value, String> {
         match json::extent(draft.whole).filter(|_| draft.has_start()) {
             Some(len) => Ok(json::parse_lenient(&draft.whole[..len])?["answer"].take()),
@@ -93,11 +87,19 @@ impl<'a> JsonValue<'a> {
         }
     }
 
-    fn repair_and_check(&self, mut value: Value) -> Result<Value, String> {
-        json::convert_types(&mut value, &self.shape);
-        json::tidy(&mut value, &self.shape);
-        self.validator.check(&value)?;
-        Ok(value)
+    /// The repaired value of a draft, and the text that it was read from.
+    fn value<'t>(&self, draft: Draft<'t>, finish: Finish) -> (&'t str, Result<Value, String>) {
+        let (text, mut value) = if self.shape.is_scalar() {
+            (draft.own, self.read_wrapped(draft, finish))
+        } else {
+            let text = self.text(draft);
+            (text, self.read(text, finish))
+        };
+        if let Ok(value) = &mut value {
+            json::convert_types(value, &self.shape);
+            json::tidy(value, &self.shape);
+        }
+        (text, value)
     }
 
     /// A value with no brackets has nothing to close it, so it must be the whole of a whole reply.
@@ -119,45 +121,6 @@ impl<'a> JsonValue<'a> {
     }
 }
 
-fn is_scalar(shape: &Shape<'_>) -> bool {
-    !shape.allows("object") && !shape.allows("array")
-}
-
-/// As much of the value as every answer has, and the brackets that can come next. The value's own
-/// bracket is never among them, so a model that writes it has started again.
-fn start_of(shape: &Shape<'_>) -> Option<(String, Vec<char>)> {
-    if shape.is_only("array") {
-        let item = shape.item(0);
-        return (!item.allows("array")).then(|| ("[".into(), vec!['{']));
-    }
-    if is_scalar(shape) {
-        return Some((SCALAR_START.into(), Vec::new()));
-    }
-    if !shape.is_only("object") {
-        return None;
-    }
-    Some(first_key(shape, DEEPEST_START).unwrap_or_else(|| ("{".into(), Vec::new())))
-}
-
-/// An object up to its first field's value, if that field is required.
-fn first_key(shape: &Shape<'_>, levels: usize) -> Option<(String, Vec<char>)> {
-    let [form] = shape.forms[..] else {
-        return None;
-    };
-    let name = form["properties"].as_object()?.keys().next()?;
-    // A key that spells a control token would be changed on its way to the model.
-    if levels == 0 || !shape::is_required(form, name) || name.contains(['<', '[']) {
-        return None;
-    }
-    let opening = format!("{{{}:", json!(name));
-    let field = shape.field(name);
-    if !field.allows("object") {
-        return Some((opening, vec!['[']));
-    }
-    let (inner, next) = first_key(&field, levels - 1).filter(|_| field.is_only("object"))?;
-    Some((format!("{opening} {inner}"), next))
-}
-
 impl Goal for JsonValue<'_> {
     fn instruction(&self) -> String {
         describe(&self.shape)
@@ -168,7 +131,7 @@ impl Goal for JsonValue<'_> {
     }
 
     fn is_complete(&self, draft: Draft<'_>) -> bool {
-        if is_scalar(&self.shape) {
+        if self.shape.is_scalar() {
             return draft.has_start() && json::extent(draft.whole).is_some();
         }
         let text = self.text(draft);
@@ -176,15 +139,24 @@ impl Goal for JsonValue<'_> {
     }
 
     fn judge(&self, draft: Draft<'_>, finish: Finish) -> Result<Reply> {
-        let (text, value) = if is_scalar(&self.shape) {
-            (draft.own, self.read_wrapped(draft, finish))
-        } else {
-            let text = self.text(draft);
-            (text, self.read(text, finish))
-        };
-        match value.and_then(|value| self.repair_and_check(value)) {
+        let (text, value) = self.value(draft, finish);
+        match value.and_then(|value| self.validator.check(&value).map(|()| value)) {
             Ok(value) => Ok(reply_of(value.to_string())),
             Err(reason) => Err(malformed_answer(text, reason, finish)),
         }
+    }
+
+    /// Small models often close an object too soon, and do the same when they are asked again. So
+    /// an answer that only lacks keys is resumed, for as long as that brings it further.
+    fn prepare_next(&mut self, refused: Draft<'_>, finish: Finish) -> bool {
+        let value = self.value(refused, finish).1.ok();
+        let further = value
+            .filter(|value| self.validator.only_lacks_keys(value))
+            .and_then(|value| start::resumed(&value, &self.shape))
+            .filter(|start| start.len() > self.start.len());
+        let has_advanced = self.is_resumed && further.is_some();
+        self.is_resumed = further.is_some();
+        self.start = further.unwrap_or_else(|| start::common(&self.shape));
+        has_advanced
     }
 }

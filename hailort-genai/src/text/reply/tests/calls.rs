@@ -263,7 +263,7 @@ fn prose_code_and_json_answers_stream() {
         "Save this:\n```json\n{\"name\"",
     ] {
         for case in families() {
-            let mut pipeline = Pipeline::new(&case.template, &case.request, "");
+            let mut pipeline = Pipeline::new(&case.template, &case.request, false);
             pipeline.push(start);
             assert_eq!(pipeline.events().next(), Some(Event::Text(start.into())));
         }

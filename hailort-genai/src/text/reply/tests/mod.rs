@@ -61,7 +61,7 @@ fn a_stop_string_is_found_across_tokens_but_not_inside_a_marker() {
 #[test]
 fn text_is_held_back_only_while_it_could_be_a_marker() {
     let case = Case::new(QWEN, Request::user("").stop("END"));
-    let mut pipeline = Pipeline::new(&case.template, &case.request, "");
+    let mut pipeline = Pipeline::new(&case.template, &case.request, false);
     for (token, out) in [("a <", "a "), ("b E", "<b "), ("N", ""), ("d\n", "ENd\n")] {
         pipeline.push(token);
         let expected = Some(Event::Text(out.into())).filter(|_| !out.is_empty());
@@ -72,7 +72,7 @@ fn text_is_held_back_only_while_it_could_be_a_marker() {
 #[test]
 fn reasoning_arrives_apart_from_the_answer() {
     let opened = Case {
-        prompt: "<think>\n",
+        opens_thought: true,
         ..plain()
     };
     for (case, raw, reasoning, text) in [
@@ -323,10 +323,10 @@ proptest! {
         text in PIECES,
         cuts in prop::collection::vec(any::<bool>(), 1..20),
         template in prop::sample::select(vec![QWEN, LLAMA]),
-        prompt in prop::sample::select(vec!["", "<think>"]),
+        opens_thought: bool,
         cause in prop::sample::select(vec![Finish::End, Finish::Length, Finish::Cancelled]),
     ) {
-        let mut case = Case { prompt, cause, ..Case::with_tool(template) };
+        let mut case = Case { opens_thought, cause, ..Case::with_tool(template) };
         case.request = case.request.stop("END").stop("aN").stop("aND;");
         prop_assert_eq!(case.run(cut(&text, &cuts)), case.run([&*text]));
     }

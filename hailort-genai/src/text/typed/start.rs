@@ -1,0 +1,101 @@
+//! The text with which a JSON answer is begun for the model. It never holds a value of ours.
+//!
+//! The bracket that opens the whole answer can never go on from a start. So a model that writes
+//! that bracket has begun its answer again.
+
+use serde_json::{Map, Value, json};
+
+use crate::json::Shape;
+use crate::json::shape::{is_required, type_of, types};
+
+/// The most objects that a start opens, one inside another.
+const DEEPEST: usize = 3;
+/// A model that is asked for JSON writes an object, so a lone value is begun as a field of one.
+const SCALAR: &str = r#"{"answer":"#;
+
+/// As much of the value as every answer has.
+pub(super) fn common(shape: &Shape<'_>) -> String {
+    if shape.is_only("array") && !shape.item(0).allows("array") {
+        "[".into()
+    } else if shape.is_scalar() {
+        SCALAR.into()
+    } else if shape.is_only("object") {
+        first_key(shape, "object", DEEPEST).unwrap_or_else(|| "{".into())
+    } else {
+        String::new()
+    }
+}
+
+/// The model's own answer as far as the first required key that it lacks, and then that key.
+pub(super) fn resumed(answer: &Value, shape: &Shape<'_>) -> Option<String> {
+    up_to_gap(answer, shape, type_of(answer))
+}
+
+/// An object up to its first field's value, if that field is required. Here and below,
+/// `answer_type` is the type of the whole answer.
+fn first_key(shape: &Shape<'_>, answer_type: &str, levels: usize) -> Option<String> {
+    let [form] = shape.forms[..] else {
+        return None;
+    };
+    let name = form["properties"].as_object()?.keys().next()?;
+    if levels == 0 || !is_required(form, name) {
+        return None;
+    }
+    Some(format!("{{{}", key(shape, name, answer_type, levels)?))
+}
+
+/// A key of an object, and the first keys of the objects that its value must open.
+fn key(shape: &Shape<'_>, name: &str, answer_type: &str, levels: usize) -> Option<String> {
+    // A key that spells a control token would be changed on its way to the model.
+    if name.contains(['<', '[']) {
+        return None;
+    }
+    let label = format!("{}:", json!(name));
+    let field = shape.field(name);
+    if !field.allows(answer_type) {
+        return Some(label);
+    }
+    let inner = first_key(&field, answer_type, levels - 1).filter(|_| field.is_only("object"))?;
+    Some(format!("{label} {inner}"))
+}
+
+fn up_to_gap(value: &Value, shape: &Shape<'_>, answer_type: &str) -> Option<String> {
+    match value {
+        Value::Object(fields) => object_up_to_gap(fields, shape, answer_type),
+        Value::Array(items) => list_up_to_gap(items, shape, answer_type),
+        _ => None,
+    }
+}
+
+fn object_up_to_gap(
+    fields: &Map<String, Value>,
+    shape: &Shape<'_>,
+    answer_type: &str,
+) -> Option<String> {
+    let mut objects = shape.forms.iter().filter(|f| types(f).contains(&"object"));
+    let (Some(form), None) = (objects.next(), objects.next()) else {
+        return None;
+    };
+    let mut written = String::from("{");
+    for (name, value) in fields {
+        written += &format!("{}: ", json!(name));
+        if let Some(inner) = up_to_gap(value, &shape.field(name), answer_type) {
+            return Some(written + &inner);
+        }
+        written += &format!("{value}, ");
+    }
+    let mut names = form["properties"].as_object()?.keys();
+    let missing = names.find(|name| is_required(form, name) && !fields.contains_key(*name))?;
+    Some(written + &key(shape, missing, answer_type, DEEPEST)?)
+}
+
+fn list_up_to_gap(items: &[Value], shape: &Shape<'_>, answer_type: &str) -> Option<String> {
+    let mut written = String::from("[");
+    for (index, item) in items.iter().enumerate() {
+        if let Some(inner) = up_to_gap(item, &shape.item(index), answer_type) {
+            return Some(written + &inner);
+        }
+        written += &format!("{item}, ");
+    }
+    None
+}
