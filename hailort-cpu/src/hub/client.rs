@@ -46,7 +46,7 @@ impl<'a> Client<'a> {
     pub fn new(hub: &'a Hub, model: &'a str) -> Self {
         #[allow(
             deprecated,
-            reason = "ring has no post-quantum key exchange, which public files can do without"
+            reason = "ring lacks only post-quantum key exchange, and builds far faster than aws-lc"
         )]
         let provider = rustls::crypto::ring::default_provider();
         let tls = TlsConfig::builder()

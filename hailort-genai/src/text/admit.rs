@@ -28,7 +28,13 @@ impl ModelInfo {
             .try_for_each(|image| image.check(spec))
     }
 
-    pub(super) fn admit_frame_count(&self, chat: &Chat) -> Result<()> {
+    /// Refuses what this model cannot take, in a request that will not be trimmed any further.
+    pub(super) fn admit_trimmed(&self, request: &Request) -> Result<()> {
+        self.admit(request)?;
+        self.admit_frame_count(&request.chat)
+    }
+
+    fn admit_frame_count(&self, chat: &Chat) -> Result<()> {
         let (pictures, videos) = (chat.images().count(), chat.videos().count());
         let (release, version) = (native::capabilities(), native::library_version());
         let reason = if qwen_vl::takes_one_frame_only(self) && (pictures > 1 || videos > 0) {

@@ -3,7 +3,7 @@
 use super::Session;
 use super::family::qwen_vl;
 use super::ledger::Ledger;
-use super::plan::{PASS, SHORTEST_PIECE};
+use super::plan::{SHORTEST_PIECE, reruns_picture};
 use super::prefill::{IsOver, Ready};
 use super::prompt::Prompt;
 use crate::request::{Moment, SnapshotHeader};
@@ -38,10 +38,8 @@ impl Session {
             .last()
             .filter(|_| qwen_vl::has_deep_features(&self.info))
         {
-            if self.count(&prompt, picture.placeholder.end..prompt.text.len())?
-                + SHORTEST_WORTH_A_PASS
-                < PASS
-            {
+            let since_picture = self.count(&prompt, picture.placeholder.end..prompt.text.len())?;
+            if reruns_picture(since_picture, SHORTEST_WORTH_A_PASS) {
                 return Ok(());
             }
         }
@@ -64,22 +62,19 @@ impl Session {
         request.options.fresh = true;
         let prompt = self.compose_opening(&request)?;
 
-        let (prompt_tokens, limit) = (
-            self.count(&prompt, 0..prompt.text.len())?,
-            self.info.context_capacity,
-        );
-        if prompt_tokens >= limit {
-            return Err(Error::ContextOverflow {
-                prompt_tokens,
-                limit,
-            });
-        }
+        let prompt_tokens = self.count(&prompt, 0..prompt.text.len())?;
+        let limit = self.info.context_capacity;
         let (tokens, context) = if self.release.prefill_alone && prompt_tokens >= SHORTEST_PIECE {
             let ready = self.make_ready(&request, &prompt, is_over)?;
             let tokens = self.send_last_alone(&prompt, &ready)?;
             (tokens, self.save_context()?)
-        } else {
+        } else if prompt_tokens < limit {
             (0, Vec::new())
+        } else {
+            return Err(Error::ContextOverflow {
+                prompt_tokens,
+                limit,
+            });
         };
         let header = SnapshotHeader {
             model: self.info.identity.clone(),

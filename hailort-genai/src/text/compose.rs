@@ -12,8 +12,7 @@ const CALL_TAG: &str = "<tool_call>";
 impl Session {
     /// The prompt for a request. `thought` is what the model has already reasoned for this reply.
     pub(super) fn compose(&self, request: &Request, thought: Option<&str>) -> Result<Prompt> {
-        self.info.admit(request)?;
-        self.info.admit_frame_count(&request.chat)?;
+        self.info.admit_trimmed(request)?;
         let Request { chat, options, .. } = request;
         let has_start = !options.start.is_empty();
         let mut text = match &request.raw {
@@ -42,10 +41,7 @@ impl Session {
         let mut prompt = Prompt {
             text,
             opens_thought,
-            has_history: chat
-                .messages
-                .iter()
-                .any(|message| message.role == Role::Assistant),
+            has_history: has_history(chat),
             ..Prompt::default()
         };
         if request.raw.is_none() {
@@ -114,8 +110,7 @@ impl Session {
 
     /// What every prompt starts with that adds a user's message to the request's chat.
     pub(super) fn compose_opening(&self, request: &Request) -> Result<Prompt> {
-        self.info.admit(request)?;
-        self.info.admit_frame_count(&request.chat)?;
+        self.info.admit_trimmed(request)?;
         let mut prompt = self.with_question(request, &request.chat, "a")?;
         let other = self.with_question(request, &request.chat, "b")?;
         prompt
@@ -130,11 +125,7 @@ impl Session {
             prompt.attachments = prompt::attach(&prompt.text, &request.chat, request.options.fit)?;
         }
         prompt.think_at = None;
-        prompt.has_history = request
-            .chat
-            .messages
-            .iter()
-            .any(|message| message.role == Role::Assistant);
+        prompt.has_history = has_history(&request.chat);
         Ok(prompt)
     }
 
@@ -227,4 +218,9 @@ impl Session {
             .controls
             .defuse(text, &|spelling| self.is_one_token(spelling))
     }
+}
+
+fn has_history(chat: &Chat) -> bool {
+    let mut roles = chat.messages.iter().map(|message| message.role);
+    roles.any(|role| role == Role::Assistant)
 }

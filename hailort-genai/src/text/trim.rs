@@ -118,8 +118,7 @@ impl Session {
     ) -> Result<bool> {
         let trimmed = request.with_chat(trimming.after(steps));
         // Old turns may hold more pictures than the model takes.
-        if self.info.admit(&trimmed).is_err() || self.info.admit_frame_count(&trimmed.chat).is_err()
-        {
+        if self.info.admit_trimmed(&trimmed).is_err() {
             return Ok(false);
         }
         Ok(self.count_request(&trimmed)? <= limit)

@@ -25,6 +25,13 @@ pub(super) fn passes(tokens: usize) -> usize {
     tokens.div_ceil(PASS)
 }
 
+/// Whether a piece that starts this many tokens after a picture would run over it again. A piece's
+/// partial pass comes first, and is filled up with the tokens before it.
+pub(super) fn reruns_picture(since_picture: usize, piece_tokens: usize) -> bool {
+    let first_pass = piece_tokens.saturating_sub(1) % PASS + 1;
+    since_picture + first_pass < PASS
+}
+
 /// Where a context comes from.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Origin {
@@ -235,10 +242,8 @@ impl Planner<'_> {
         else {
             return Ok(true);
         };
-        // The partial pass comes first, and is filled up with the tokens before it.
         let since_picture = (self.count)(picture.placeholder.end..rest.range.start)?;
-        let first_pass = rest.tokens.saturating_sub(1) % PASS + 1;
-        Ok(since_picture + first_pass >= PASS)
+        Ok(!reruns_picture(since_picture, rest.tokens))
     }
 
     /// Cuts the last piece where the context is to be saved, and at a `<think>`.
