@@ -137,21 +137,20 @@ impl Run<'_> {
             Method::Typed => task.typed_request()?,
         };
         let earlier_prompts = self.sim.prompts().len();
-        let outcome = generate(request.max_tokens(MAX_TOKENS).fresh())?.reply();
+        let mut generation = generate(request.max_tokens(MAX_TOKENS).fresh())?;
+        // The usage is read before the outcome, since an error has none.
+        let failure = generation.by_ref().find_map(Result::err);
+        let tokens = generation.usage().generated_tokens;
+        let outcome = failure.map_or_else(|| generation.reply(), Err);
         // A prompt with a cap of 0 is only a piece of the next one.
         let prompts = self.sim.prompts().split_off(earlier_prompts);
         let tries = prompts
             .iter()
             .filter(|p| p.sampling.max_generated_tokens > 0)
             .count();
-        let (text, answer, tokens): (_, Option<Value>, _) = match outcome {
-            Ok(reply) => (
-                reply.text.clone(),
-                task.read(&reply),
-                reply.usage.generated_tokens,
-            ),
-            // An error has no usage, so a failure is charged the whole cap for each of its tries.
-            Err(Error::MalformedAnswer { raw, .. }) => (raw, None, tries * MAX_TOKENS),
+        let (text, answer): (_, Option<Value>) = match outcome {
+            Ok(reply) => (reply.text.clone(), task.read(&reply)),
+            Err(Error::MalformedAnswer { raw, .. }) => (raw, None),
             Err(error) => return Err(error.into()),
         };
         let answer = answer.filter(|answer| task.is_valid(answer));

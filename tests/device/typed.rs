@@ -224,7 +224,7 @@ fn an_answer_that_only_lacks_keys_is_resumed_at_the_first_of_them() {
         (
             numbers(&["a", "b", "c", "d"]),
             &[
-                r#"{"a": "1"},"#,
+                r#"{"a": "1", "invented": 0},"#,
                 r#"{"a": 1, "b": 2}"#,
                 r#"{"a": 1, "b": 2, "c": 3}"#,
                 r#"{"a":1,"b":2,"c":3,"d":4}"#,
@@ -276,6 +276,52 @@ fn an_answer_that_only_lacks_keys_is_resumed_at_the_first_of_them() {
             "{context}"
         );
     }
+}
+
+#[test]
+fn the_last_try_asks_for_each_wrong_listed_value_as_a_choice() {
+    let colour = json!({"enum": ["red", "blue"], "description": "Of the coat."});
+    let inner = object(json!({"is/wet": {"type": "boolean"}}), &["is/wet"]);
+    let fields = json!({"n": {"type": "integer"}, "colour": colour, "coat": inner});
+    let schema = object(fields, &["n", "colour", "coat"]);
+    let wrong = r#"{"n": 1, "colour": "a string", "coat": {"is/wet": "no"}}"#;
+    let whole = r#"{"n":2,"colour":"red","coat":{"is/wet":true}}"#;
+    let (sim, llm) = saying(
+        QWEN,
+        &[wrong, wrong, "Blue", "no", wrong, wrong, whole, wrong],
+    );
+    let request = Request::user("?").schema(schema);
+
+    let mended = r#"{"n":1,"colour":"blue","coat":{"is/wet":false}}"#;
+    assert_eq!(ask(&llm, &request).text, mended);
+    let [_, _, colour, wet] = &tries(&sim)[..] else {
+        panic!("{:?}", tries(&sim))
+    };
+    let question = r#"What is "colour"? Answer with exactly one of: "red", "blue"."#;
+    assert_says(&colour.context, &["Of the coat.", question]);
+    assert_says(&wet.context, &[r#"Is "is/wet" true?"#, r#""yes", "no""#]);
+    assert!(!colour.sampling.do_sample);
+
+    // The model may write all of its answer again, and no value is picked for it.
+    assert_eq!(ask(&llm, &request).text, whole);
+    let error = try_ask(&llm, &request).unwrap_err();
+    assert!(
+        matches!(&error, Error::MalformedAnswer { raw, .. } if raw == wrong),
+        "{error}"
+    );
+    assert_eq!(tries(&sim).len(), 10);
+}
+
+#[test]
+fn a_lone_boolean_is_picked_and_an_item_of_a_list_is_not() {
+    let (_sim, llm) = saying(QWEN, &["\"maybe\"", "\"maybe\"", "Yes."]);
+    let reply = ask(&llm, Request::user("?").schema(json!({"type": "boolean"})));
+    assert_eq!(reply.text, "true");
+
+    let (sim, llm) = saying(QWEN, &[r#"["pink"]"#, r#"["pink"]"#, "red"]);
+    let colours = json!({"type": "array", "items": {"enum": ["red", "blue"]}});
+    try_ask(&llm, Request::user("?").schema(colours)).unwrap_err();
+    assert!(last_prompt(&sim).context.ends_with("assistant\n["));
 }
 
 #[test]

@@ -10,6 +10,7 @@ const MAX_STEPS: usize = 2048;
 
 /// The forms that a value may take, with each `$ref`, `anyOf`, `oneOf` and `allOf` opened. It may
 /// allow more than the schema does, so it guides descriptions and repairs, and validates nothing.
+#[derive(Clone)]
 pub(crate) struct Shape<'a> {
     root: &'a Value,
     /// Schemas that each name a type or values. There are none if anything is allowed.

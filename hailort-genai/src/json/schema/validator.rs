@@ -43,11 +43,14 @@ impl Validator {
         }
     }
 
-    /// Whether the value has no fault other than required keys that it lacks.
-    pub fn only_lacks_keys(&self, value: &Value) -> bool {
+    /// The JSON pointer of each part that is wrong for another reason than a key that it lacks.
+    pub fn wrong_places(&self, value: &Value) -> Vec<String> {
         use jsonschema::error::ValidationErrorKind::Required;
-        let mut errors = self.compiled.iter_errors(value);
-        errors.all(|error| matches!(error.kind(), Required { .. }))
+        let errors = self.compiled.iter_errors(value);
+        errors
+            .filter(|error| !matches!(error.kind(), Required { .. }))
+            .map(|error| error.instance_path().to_string())
+            .collect()
     }
 }
 

@@ -99,7 +99,9 @@ impl<'a> Writer<'a> {
             "boolean" => return "true or false".into(),
             other => return other.into(),
         };
-        let limits = LIMITS.iter().filter_map(|(keyword, before, after)| {
+        let is_said = |keyword: &str| keyword.ends_with("Items") && fixed_len(form).is_some();
+        let limits = LIMITS.iter().filter(|(keyword, ..)| !is_said(keyword));
+        let limits = limits.filter_map(|(keyword, before, after)| {
             Some(format!("{before}{}{after}", self.copy(form.get(keyword)?)))
         });
         let mut limits: Vec<_> = limits.collect();
@@ -155,11 +157,21 @@ impl<'a> Writer<'a> {
                 .collect();
             return format!("a list of {}", kinds.join(", then "));
         }
-        match form.get("items").filter(|items| items.is_object()) {
-            Some(items) => format!("a list, each item {}", self.kind(&shape.at(items), depth)),
+        let list = match fixed_len(form) {
+            Some(len) => format!("a list of {len} items"),
             None => "a list".into(),
+        };
+        match form.get("items").filter(|items| items.is_object()) {
+            Some(items) => format!("{list}, each item {}", self.kind(&shape.at(items), depth)),
+            None => list,
         }
     }
+}
+
+/// The number of items, if a list must have exactly so many.
+fn fixed_len(form: &Value) -> Option<u64> {
+    let least = form["minItems"].as_u64()?;
+    (form["maxItems"] == least).then_some(least)
 }
 
 /// The listed strings of a place, if they are clear with no quotes. A model that sees a row of

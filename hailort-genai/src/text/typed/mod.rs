@@ -8,6 +8,8 @@ mod choice;
 #[cfg(feature = "schema")]
 mod describe;
 #[cfg(feature = "schema")]
+mod pick;
+#[cfg(feature = "schema")]
 mod start;
 #[cfg(feature = "schema")]
 mod value;
@@ -17,7 +19,7 @@ use crate::text::prompt::{END_THINK, THINK, Template};
 use crate::{Error, Finish, Message, Part, Reply, Request, Result, Role};
 
 const TRIES: usize = 3;
-/// How often in all a try may be resumed because it added a field and still lacked one.
+/// How often in all a try may go on, because it has mended one field and another is still wrong.
 const MOST_ADVANCES: usize = 8;
 /// The model reads the reason for a new try, and its context is small.
 const LONGEST_REASON_CHARS: usize = 300;
@@ -46,9 +48,14 @@ trait Goal {
     /// The text or the calls to deliver, or the error to give if this is the last try.
     fn judge(&self, draft: Draft<'_>, finish: Finish) -> Result<Reply>;
 
-    /// Chooses the next start from a draft that was refused. It says whether that draft brought an
-    /// earlier one further, so that its try is not over.
-    fn prepare_next(&mut self, _refused: Draft<'_>, _finish: Finish) -> bool {
+    /// Whether the next try asks for only a part of the answer, and keeps the rest.
+    fn asks_for_part(&self) -> bool {
+        false
+    }
+
+    /// Chooses what to ask next, after the try of this number was refused. It says whether that
+    /// try has brought an earlier answer further, and so may go on.
+    fn prepare_next(&mut self, _refused: Draft<'_>, _finish: Finish, _number: usize) -> bool {
         false
     }
 }
@@ -135,7 +142,7 @@ pub(crate) fn answer(
             Err(error) => error,
         };
         tracing::debug!(number, %error, "an answer was refused");
-        if goal.prepare_next(draft, reply.finish) && advances < MOST_ADVANCES {
+        if goal.prepare_next(draft, reply.finish, number) && advances < MOST_ADVANCES {
             advances += 1;
         } else if number < TRIES {
             number += 1;
@@ -177,12 +184,17 @@ fn make_try(request: &Request, goal: &dyn Goal, number: usize, failure: Option<&
         // Stop strings are never looked for in a call.
         attempt.options.stops.clear();
     }
-    notes.extend(failure.map(|error| complaint(error, number)));
+    // The reason comes before a question about one part, so that the model answers that question.
+    let at = if goal.asks_for_part() { 0 } else { notes.len() };
+    notes.splice(at..at, failure.map(|error| complaint(error, number)));
     notes.retain(|note| !note.is_empty());
     if !notes.is_empty() {
         add_to_question(&mut attempt, &notes.join("\n"));
     }
-    set_sampling(&mut attempt.options, number);
+    set_sampling(
+        &mut attempt.options,
+        number == TRIES && !goal.asks_for_part(),
+    );
     attempt
 }
 
@@ -213,7 +225,7 @@ fn add_to_question(request: &mut Request, note: &str) {
 }
 
 /// Chooses the options that the caller has left unset.
-fn set_sampling(options: &mut Options, number: usize) {
+fn set_sampling(options: &mut Options, samples: bool) {
     // The device's own penalty would count against JSON's quotes and keys, and against the right
     // parts of an earlier try.
     options.repetition_penalty.get_or_insert(1.0);
@@ -224,7 +236,7 @@ fn set_sampling(options: &mut Options, number: usize) {
     if is_set {
         return;
     }
-    if number == TRIES {
+    if samples {
         options.temperature = Some(LAST_TRY_TEMPERATURE);
         options.seed.get_or_insert(LAST_TRY_SEED);
     } else {

@@ -11,7 +11,7 @@ use crate::json::shape::{is_required, type_of, types};
 /// The most objects that a start opens, one inside another.
 const DEEPEST: usize = 3;
 /// A model that is asked for JSON writes an object, so a lone value is begun as a field of one.
-const SCALAR: &str = r#"{"answer":"#;
+pub(super) const SCALAR: &str = r#"{"answer":"#;
 
 /// As much of the value as every answer has.
 pub(super) fn common(shape: &Shape<'_>) -> String {
@@ -77,7 +77,10 @@ fn object_up_to_gap(
         return None;
     };
     let mut written = String::from("{");
-    for (name, value) in fields {
+    // A key that the model has invented is left out.
+    let takes_any_key = form["additionalProperties"].is_object();
+    let is_known = |name: &str| takes_any_key || form["properties"].get(name).is_some();
+    for (name, value) in fields.iter().filter(|(name, _)| is_known(name)) {
         written += &format!("{}: ", json!(name));
         if let Some(inner) = up_to_gap(value, &shape.field(name), answer_type) {
             return Some(written + &inner);

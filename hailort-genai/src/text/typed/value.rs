@@ -4,16 +4,26 @@ use serde_json::Value;
 
 use super::choice::Choice;
 use super::describe::describe;
-use super::{Draft, Goal, malformed_answer, reply_of, start};
+use super::pick::Pick;
+use super::{Draft, Goal, TRIES, malformed_answer, reply_of, start};
 use crate::json::{self, CUT_OFF, Shape, Validator};
 use crate::{Error, Finish, Reply, Result};
 
 pub(super) struct JsonValue<'a> {
     shape: Shape<'a>,
     validator: Validator,
+    /// The start of a try that asks for JSON. It is empty during a pick.
     start: String,
-    /// Whether the start has fields that the model wrote in an earlier try.
-    is_resumed: bool,
+    step: Step,
+}
+
+/// What the next try asks for.
+enum Step {
+    Whole,
+    /// The rest of an answer, after a start that has the model's earlier fields.
+    Rest,
+    /// One field of an answer that is otherwise right.
+    Pick(Pick),
 }
 
 impl<'a> JsonValue<'a> {
@@ -22,9 +32,14 @@ impl<'a> JsonValue<'a> {
         Ok(Self {
             validator: Validator::new(schema).map_err(Error::invalid)?,
             start: start::common(&shape),
-            is_resumed: false,
+            step: Step::Whole,
             shape,
         })
+    }
+
+    /// Whether the draft was begun as JSON.
+    fn follows_start(&self, draft: Draft<'_>) -> bool {
+        draft.has_start() && !self.start.is_empty()
     }
 
     /// The text in which to look for the value. That is the model's own if it ignored the start.
@@ -41,7 +56,7 @@ impl<'a> JsonValue<'a> {
             Some('`' | '<') => false,
             Some(_) => is_literal || is_bare_key || lead.contains("\":"),
         };
-        match goes_on && draft.has_start() {
+        match goes_on && self.follows_start(draft) {
             true => draft.whole,
             false if own.starts_with(['{', '[', '"']) => draft.own,
             false => draft.after_thought(),
@@ -81,14 +96,26 @@ impl<'a> JsonValue<'a> {
 
     /// Reads a value that was begun as the field "answer", whether or not the model closed that object.
     fn read_wrapped(&self, draft: Draft<'_>, finish: Finish) -> Result<Value, String> {
-        match json::extent(draft.whole).filter(|_| draft.has_start()) {
-            Some(len) => Ok(json::parse_lenient(&draft.whole[..len])?["answer"].take()),
+        let text = match self.follows_start(draft) {
+            true => draft.whole,
+            false => draft.own,
+        };
+        match json::extent(text).filter(|_| text.starts_with(start::SCALAR)) {
+            Some(len) => Ok(json::parse_lenient(&text[..len])?["answer"].take()),
             None => self.read_scalar(draft.after_thought(), finish),
         }
     }
 
     /// The repaired value of a draft, and the text that it was read from.
     fn value<'t>(&self, draft: Draft<'t>, finish: Finish) -> (&'t str, Result<Value, String>) {
+        if let Step::Pick(pick) = &self.step {
+            if let Some(mended) = pick.mended(draft, finish) {
+                return (draft.own, Ok(mended));
+            }
+            if !self.shape.is_scalar() && !draft.own.contains('{') {
+                return (draft.own, Err(pick.refusal()));
+            }
+        }
         let (text, mut value) = if self.shape.is_scalar() {
             (draft.own, self.read_wrapped(draft, finish))
         } else {
@@ -119,23 +146,56 @@ impl<'a> JsonValue<'a> {
             None => Err("it is not the JSON that was asked for".into()),
         }
     }
+
+    /// The step that could make an answer fit without asking for all of it again, and its start.
+    fn step_from(&self, answer: &Value, may_pick: bool) -> Option<(Step, String)> {
+        let wrong_places = self.validator.wrong_places(answer);
+        if wrong_places.is_empty() {
+            let start = start::resumed(answer, &self.shape)?;
+            return (start.len() > self.start.len()).then_some((Step::Rest, start));
+        }
+        if !may_pick {
+            return None;
+        }
+        let pick_at = |place: &String| Pick::new(answer, &self.shape, place);
+        let (first, others) = wrong_places.split_first()?;
+        let is_enough = others.iter().all(|place| pick_at(place).is_some());
+        let pick = pick_at(first).filter(|_| is_enough)?;
+        Some((Step::Pick(pick), String::new()))
+    }
 }
 
 impl Goal for JsonValue<'_> {
     fn instruction(&self) -> String {
-        describe(&self.shape)
+        match &self.step {
+            Step::Pick(pick) => pick.instruction(),
+            Step::Whole | Step::Rest => describe(&self.shape),
+        }
     }
 
     fn start(&self) -> String {
-        self.start.clone()
+        match &self.step {
+            Step::Pick(pick) => pick.start(),
+            Step::Whole | Step::Rest => self.start.clone(),
+        }
+    }
+
+    fn asks_for_part(&self) -> bool {
+        !matches!(self.step, Step::Whole)
     }
 
     fn is_complete(&self, draft: Draft<'_>) -> bool {
-        if self.shape.is_scalar() {
-            return draft.has_start() && json::extent(draft.whole).is_some();
+        match &self.step {
+            // A model that is asked for one field may write the whole answer again instead.
+            Step::Pick(pick) if !draft.own.contains('{') => pick.is_complete(draft),
+            _ if self.shape.is_scalar() => {
+                self.follows_start(draft) && json::extent(draft.whole).is_some()
+            }
+            _ => {
+                let text = self.text(draft);
+                self.takes_brackets(text) && matches!(self.first_bracketed(text), Some(Ok(_)))
+            }
         }
-        let text = self.text(draft);
-        self.takes_brackets(text) && matches!(self.first_bracketed(text), Some(Ok(_)))
     }
 
     fn judge(&self, draft: Draft<'_>, finish: Finish) -> Result<Reply> {
@@ -146,17 +206,18 @@ impl Goal for JsonValue<'_> {
         }
     }
 
-    /// Small models often close an object too soon, and do the same when they are asked again. So
-    /// an answer that only lacks keys is resumed, for as long as that brings it further.
-    fn prepare_next(&mut self, refused: Draft<'_>, finish: Finish) -> bool {
-        let value = self.value(refused, finish).1.ok();
-        let further = value
-            .filter(|value| self.validator.only_lacks_keys(value))
-            .and_then(|value| start::resumed(&value, &self.shape))
-            .filter(|start| start.len() > self.start.len());
-        let has_advanced = self.is_resumed && further.is_some();
-        self.is_resumed = further.is_some();
-        self.start = further.unwrap_or_else(|| start::common(&self.shape));
+    /// Small models make the same slip when they are asked again. So an answer that only lacks keys
+    /// is resumed, and in the last try, a wrong field is picked from its listed values.
+    fn prepare_next(&mut self, refused: Draft<'_>, finish: Finish, number: usize) -> bool {
+        let has_part = match &self.step {
+            Step::Whole => false,
+            Step::Rest => true,
+            Step::Pick(pick) => pick.mended(refused, finish).is_some(),
+        };
+        let answer = self.value(refused, finish).1.ok();
+        let next = answer.and_then(|answer| self.step_from(&answer, number + 1 >= TRIES));
+        let has_advanced = has_part && next.is_some();
+        (self.step, self.start) = next.unwrap_or_else(|| (Step::Whole, start::common(&self.shape)));
         has_advanced
     }
 }
