@@ -7,7 +7,8 @@ use std::f32::consts::TAU;
 use std::sync::Arc;
 
 use candle_transformers::models::whisper::{HOP_LENGTH, N_FFT, SAMPLE_RATE};
-use realfft::{RealFftPlanner, RealToComplex};
+use rustfft::num_complex::Complex;
+use rustfft::{Fft, FftPlannerScalar};
 
 /// Slaney's mel scale is linear up to this frequency, and logarithmic above it.
 const LINEAR_LIMIT_HZ: f32 = 1000.0;
@@ -17,7 +18,7 @@ const LINEAR_LIMIT_MEL: f32 = 15.0;
 const LOG_STEP: f32 = 0.068_751_78;
 
 pub(super) struct Spectrogram {
-    fft: Arc<dyn RealToComplex<f32>>,
+    fft: Arc<dyn Fft<f32>>,
     hann: Vec<f32>,
     filters: Vec<Filter>,
 }
@@ -35,7 +36,8 @@ impl Spectrogram {
         let edge = |index: usize| hertz(highest_mel * index as f32 / (bands + 1) as f32);
         let hann = |index| 0.5 - 0.5 * (TAU * index as f32 / N_FFT as f32).cos();
         Self {
-            fft: RealFftPlanner::new().plan_fft_forward(N_FFT),
+            // The vector planners take long to build, and the network needs far more time than this.
+            fft: FftPlannerScalar::new().plan_fft_forward(N_FFT),
             hann: (0..N_FFT).map(hann).collect(),
             filters: (0..bands)
                 .map(|band| Filter::triangle(edge(band), edge(band + 1), edge(band + 2)))
@@ -45,16 +47,15 @@ impl Spectrogram {
 
     /// The power in each band, for a frame that is centred on every 160th sample.
     pub fn power(&self, samples: &[f32]) -> Vec<Vec<f32>> {
-        let (mut frame, mut spectrum) = (self.fft.make_input_vec(), self.fft.make_output_vec());
+        let mut frame = [Complex::ZERO; N_FFT];
         let mut frames = Vec::new();
         for centre in (0..=samples.len()).step_by(HOP_LENGTH) {
             let first = centre as isize - N_FFT as isize / 2;
             for ((value, weight), index) in frame.iter_mut().zip(&self.hann).zip(first..) {
-                *value = weight * reflected(samples, index);
+                *value = Complex::from(weight * reflected(samples, index));
             }
-            let transformed = self.fft.process(&mut frame, &mut spectrum);
-            transformed.expect("the FFT made both buffers");
-            let bins: Vec<f32> = spectrum.iter().map(|bin| bin.norm_sqr()).collect();
+            self.fft.process(&mut frame);
+            let bins: Vec<f32> = frame.iter().map(|bin| bin.norm_sqr()).collect();
             frames.push(self.filters.iter().map(|band| band.apply(&bins)).collect());
         }
         frames
