@@ -1,8 +1,9 @@
 //! A real language model, through the crate and the simulated device.
 
-use hailort_genai::{Chat, Finish, Message, Request, Snapshot};
+use hailort_genai::{Chat, Finish, Message, Request, Snapshot, Tool, ToolChoice};
+use serde_json::json;
 
-use crate::support::{SMALL_LLM, ask, greedy, llm, reference};
+use crate::support::{SMALL_LLM, ask, assert_has, greedy, llm, reference};
 
 #[test]
 fn greedy_text_equals_that_of_transformers() {
@@ -65,4 +66,26 @@ fn a_seed_repeats_a_sampled_reply() {
     let sample = |seed| ask(&llm, request.clone().temperature(1.5).seed(seed).fresh()).text;
     assert_eq!(sample(1), sample(1));
     assert_ne!(sample(1), sample(2));
+}
+
+#[test]
+fn the_default_models_template_is_given_tools() {
+    let (sim, llm) = llm(SMALL_LLM);
+    let city = json!({"properties": {"city": {"type": "string"}}, "required": ["city"]});
+    let mut chat = Chat::new().tool(Tool::new("weather", "Gives the forecast", city));
+    chat.push(Message::user("What is the weather in Oslo?"));
+    let reply = ask(&llm, greedy(&chat, 40).tool_choice(ToolChoice::Required));
+    let call = reply.tool_calls[0].clone();
+    assert_eq!(call.arguments["city"], "Oslo");
+
+    chat.push(reply);
+    chat.push(Message::tool_result(&call.id, "Rain"));
+    ask(&llm, greedy(&chat, 4));
+    let context = sim.prompts().pop().unwrap().context;
+    let parts = [
+        "Gives the forecast",
+        "assistant\n<tool_call>\n{\"name\": \"weather\", \"arguments\": {\"city\": \"Oslo\"",
+        "user\nThe tool gave: Rain<|im_end|>",
+    ];
+    assert_has(&context, &parts);
 }

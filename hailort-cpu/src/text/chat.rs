@@ -21,7 +21,8 @@ impl ChatFormat {
         config: &Value,
     ) -> Result<Self> {
         let tokenizer = files.json("tokenizer_config.json")?;
-        let template = with_token_names(read_template(files, &tokenizer)?, &tokenizer);
+        let template = with_tools(read_template(files, &tokenizer)?);
+        let template = with_token_names(template, &tokenizer);
 
         let listed = match &generation["eos_token_id"] {
             Value::Null => &config["eos_token_id"],
@@ -80,6 +81,15 @@ fn default_template(settings: &Value) -> Option<&str> {
             default["template"].as_str()
         }
         template => template.as_str(),
+    }
+}
+
+/// Lets a program with tools run on SmolLM2, the default model, whose template ignores them. Every
+/// other model keeps its template, and so refuses tools wherever its HEF would.
+fn with_tools(template: String) -> String {
+    match template.contains("SmolLM") && !template.contains("tools") {
+        true => format!("{}{template}", include_str!("tools.jinja")),
+        false => template,
     }
 }
 
