@@ -44,6 +44,7 @@ impl Conversation {
         for _ in 0..MOST_ROUNDS {
             let turn = request(&chat).canceller(interrupted).canceller(stop);
             let (reply, spoken) = speak(self.llm.generate(turn)?)?;
+            chat.drop_oldest(reply.usage.dropped_messages);
             if reply.finish == Finish::Cancelled {
                 note("[interrupted]");
                 // The history has only what the listener was told. The device reads it again

@@ -145,7 +145,7 @@ fn auto_trim_moves_the_start_rarely_whether_or_not_the_caller_drops_what_went() 
             assert_says(&context, &["RULES", &chat.messages[1 + dropped].text()]);
             assert!(dropped % 2 == 0 && (turn < 2 || context.contains("That is so.")));
             if caller_drops {
-                chat.messages.drain(1..=dropped);
+                chat.drop_oldest(dropped);
             }
             chat.push(reply);
         }

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::Trimming;
 use crate::{FileProblem, Image, Message, Part, Result, Role, Tool, storage};
 
 const FORMAT: &str = "hailort-genai chat";
@@ -75,6 +76,28 @@ impl Chat {
     /// Adds a [`Message`] or a [`Reply`](crate::Reply).
     pub fn push(&mut self, message: impl Into<Message>) {
         self.messages.push(message.into());
+    }
+
+    /// Removes the `count` oldest messages, and any more that belong to the same turn. System
+    /// messages and the last question stay, and a tool call stays or goes with its results.
+    ///
+    /// Give it a reply's [`dropped_messages`](crate::Usage::dropped_messages) before you add the
+    /// next question, and it removes what [`auto_trim`](crate::Request::auto_trim) left out. That
+    /// keeps a chat that goes on for days from growing.
+    ///
+    /// ```
+    /// use hailort_genai::{Chat, Message};
+    ///
+    /// let mut chat = Chat::new().system("Be brief.");
+    /// chat.push(Message::user("Hello"));
+    /// chat.push(Message::assistant("Hello."));
+    /// chat.push(Message::user("Who are you?"));
+    /// chat.drop_oldest(2);
+    /// assert_eq!(chat.messages, [Message::system("Be brief."), Message::user("Who are you?")]);
+    /// ```
+    pub fn drop_oldest(&mut self, count: usize) {
+        let trimming = Trimming::new(self);
+        *self = trimming.after(trimming.steps_to_drop(count));
     }
 
     /// Writes the chat, pictures included, as versioned JSON that every later release can read.

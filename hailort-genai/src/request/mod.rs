@@ -7,6 +7,7 @@ mod options;
 mod reply;
 mod snapshot;
 mod tool;
+mod trimming;
 mod typed;
 
 use std::time::Duration;
@@ -19,6 +20,7 @@ pub use reply::{Event, Finish, Reply, Usage};
 pub use snapshot::Snapshot;
 pub(crate) use snapshot::SnapshotHeader;
 pub use tool::{Tool, ToolCall};
+pub(crate) use trimming::Trimming;
 pub use typed::ToolChoice;
 
 use crate::{Canceller, Error, Fit, Image, Result};
@@ -205,7 +207,7 @@ impl Request {
     ///     chat.push(Message::user("What happened next?"));
     ///     let reply = llm.generate(Request::from(&chat).auto_trim(true))?.reply()?;
     ///     // This is optional. It keeps a chat that goes on for days from growing.
-    ///     chat.messages.drain(1..=reply.usage.dropped_messages);
+    ///     chat.drop_oldest(reply.usage.dropped_messages);
     ///     chat.push(reply);
     /// }
     /// assert!(chat.messages.len() < 120);

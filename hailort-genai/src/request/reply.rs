@@ -118,6 +118,7 @@ pub struct Usage {
     /// The tokens that the model generated, with its reasoning and its end token.
     pub generated_tokens: usize,
     /// How many of the oldest messages [`auto_trim`](crate::Request::auto_trim) left out.
+    /// [`Chat::drop_oldest`](crate::Chat::drop_oldest) removes them from your chat.
     #[serde(default)]
     pub dropped_messages: usize,
     /// The wait behind other requests.

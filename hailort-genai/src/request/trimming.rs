@@ -88,6 +88,15 @@ impl<'a> Trimming<'a> {
         marks
     }
 
+    /// The fewest steps that drop this many messages, or else all of the steps.
+    pub fn steps_to_drop(&self, count: usize) -> usize {
+        let mut steps = self.gone_after.iter().filter(|step| **step <= self.steps);
+        match count.checked_sub(1) {
+            Some(last) => steps.nth(last).copied().unwrap_or(self.steps),
+            None => 0,
+        }
+    }
+
     pub fn after(&self, steps: usize) -> Chat {
         let kept = self
             .chat
@@ -107,23 +116,24 @@ mod tests {
     use super::*;
 
     /// Each letter is a message: system, user, assistant, or tool result.
-    fn stages(roles: &str) -> Vec<String> {
+    fn chat(roles: &str) -> Chat {
         let message = |role| match role {
             's' => Message::system("s"),
             'u' => Message::user("u"),
             'a' => Message::assistant("a"),
             _ => Message::tool_result("id", "t"),
         };
-        let chat = Chat::from(roles.chars().map(message).collect::<Vec<_>>());
+        Chat::from(roles.chars().map(message).collect::<Vec<_>>())
+    }
+
+    fn roles(chat: &Chat) -> String {
+        chat.messages.iter().map(Message::text).collect()
+    }
+
+    fn stages(before: &str) -> Vec<String> {
+        let chat = chat(before);
         let trimming = Trimming::new(&chat);
-        let spell = |steps| {
-            trimming
-                .after(steps)
-                .messages
-                .iter()
-                .map(Message::text)
-                .collect()
-        };
+        let spell = |steps| roles(&trimming.after(steps));
         (1..=trimming.steps).map(spell).collect()
     }
 
@@ -134,5 +144,23 @@ mod tests {
         assert_eq!(stages("auasu"), ["uasu", "su"]);
         assert_eq!(stages("uautau"), ["u"]);
         assert!(stages("su").is_empty() && stages("").is_empty());
+    }
+
+    #[test]
+    fn the_oldest_messages_are_dropped_in_whole_steps() {
+        for (before, count, after) in [
+            ("suaua", 0, "suaua"),
+            ("uaua", 2, "ua"),
+            ("ssuauau", 1, "ssuau"),
+            ("uasuau", 3, "su"),
+            ("suauatata", 4, "suata"),
+            ("suatau", 2, "su"),
+            ("suau", usize::MAX, "su"),
+            ("", 1, ""),
+        ] {
+            let mut chat = chat(before);
+            chat.drop_oldest(count);
+            assert_eq!(roles(&chat), after, "{count} of {before}");
+        }
     }
 }

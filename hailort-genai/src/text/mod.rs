@@ -22,7 +22,6 @@ pub(crate) mod reply;
 mod session;
 mod special;
 mod trim;
-mod trimming;
 mod typed;
 
 #[cfg(feature = "tokio")]

@@ -1,7 +1,7 @@
 //! Making a chat fit, by dropping its oldest turns.
 
 use super::Session;
-use super::trimming::Trimming;
+use crate::request::Trimming;
 use crate::{Chat, Error, Message, Part, Request, Result};
 
 /// What a template adds to each message, roughly.
