@@ -64,7 +64,7 @@ impl Bench {
         if !name.contains(&self.filter) {
             return Ok(());
         }
-        let text = transcribe(&self.simulator.model(hailort_cpu::DEFAULT_WHISPER)?)?;
+        let text = transcribe(&self.simulator.model(hailort_cpu::DEFAULT_SPEECH)?)?;
         let (errors, words) = score::word_errors(&recording.text, &text);
         let rate = 100.0 * errors as f64 / words as f64;
         println!("| {name} | {errors} of {words} | {rate:.1}% |");

@@ -62,7 +62,7 @@ impl Flags {
         let default = match default {
             crate::DEFAULT_LLM if self.cpu => hailort_cpu::DEFAULT_LLM,
             crate::DEFAULT_VLM if self.cpu => hailort_cpu::DEFAULT_VLM,
-            crate::DEFAULT_SPEECH if self.cpu => hailort_cpu::DEFAULT_WHISPER,
+            crate::DEFAULT_SPEECH if self.cpu => hailort_cpu::DEFAULT_SPEECH,
             other => other,
         };
         self.model.last().cloned().unwrap_or_else(|| default.into())

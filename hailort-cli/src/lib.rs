@@ -1,23 +1,29 @@
-//! The `hailort-genai` command, as a library that the examples share.
+//! The [`server`] and the [`doctor`] of the `hailort-genai` command, as a library.
 //!
-//! It is written against the public API of [`hailort_genai`] alone. To use a Hailo-10H from a
-//! program of your own, depend on that crate.
+//! Each has its command-line flags as `Options`, and a function `run`. To use a Hailo-10H from a
+//! program of your own, depend on [`hailort_genai`].
 
 mod answer;
-pub mod console;
 mod conversation;
 pub mod doctor;
 mod flags;
-pub mod process;
 pub mod server;
 
-pub use answer::AnswerFlags;
-pub use conversation::converse;
-pub use flags::Flags;
+// The hidden items are shared by the command and this project's examples. They are not part of the
+// API, and may change in any release.
+#[doc(hidden)]
+pub mod console;
+#[doc(hidden)]
+pub mod process;
+#[doc(hidden)]
+pub use {answer::AnswerFlags, conversation::converse, flags::Flags};
 
 /// The LLM that is used when none is named.
+#[doc(hidden)]
 pub const DEFAULT_LLM: &str = "Qwen2.5-1.5B-Instruct";
 /// The VLM that is used when none is named.
+#[doc(hidden)]
 pub const DEFAULT_VLM: &str = "Qwen2-VL-2B-Instruct";
 /// The speech model that is used when none is named.
+#[doc(hidden)]
 pub const DEFAULT_SPEECH: &str = "Whisper-Base";

@@ -46,7 +46,7 @@ pub const DEFAULT_LLM: &str = "HuggingFaceTB/SmolLM2-360M-Instruct";
 /// A small model that answers questions about pictures.
 pub const DEFAULT_VLM: &str = "HuggingFaceTB/SmolVLM-256M-Instruct";
 /// The speech model that Hailo's Whisper-Base was made from.
-pub const DEFAULT_WHISPER: &str = "openai/whisper-base";
+pub const DEFAULT_SPEECH: &str = "openai/whisper-base";
 
 /// An engine that runs real weights on the CPU, and downloads them from Hugging Face if it must.
 ///

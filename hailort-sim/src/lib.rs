@@ -32,7 +32,9 @@ mod trace;
 pub mod wire;
 
 pub use error::Error;
-pub use library::{Installed, ModelKind};
+pub use library::Installed;
+#[doc(hidden)]
+pub use library::ModelKind;
 pub use models::{MODELS, Model};
 pub use script::{Notification, Pace, Script, ScriptedLoad, ScriptedReply, Then, Token};
 pub use server::{Config, Simulator};

@@ -15,7 +15,8 @@ use crate::{Error, MODELS, Model, hef};
 pub struct Installed {
     /// The HEF that stands for it.
     pub path: PathBuf,
-    /// Which of HailoRT's classes loads it.
+    /// Which of HailoRT's classes loads it. This is for hailort-genai, and is not part of the API.
+    #[doc(hidden)]
     pub kind: ModelKind,
 }
 

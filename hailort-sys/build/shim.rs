@@ -9,7 +9,7 @@ const CONNECT_SYMBOL: &str =
     "_ZN7hailort7Session7connectEtRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE";
 
 /// The parts of the shim that derive from HailoRT's classes, and so may not compile against a
-/// release that is newer than this crate. The fence needs the connection cut.
+/// release that is newer than this crate. The fence needs the forced disconnect.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Safeguards {
     None,

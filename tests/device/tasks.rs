@@ -83,7 +83,7 @@ async fn dropping_a_future_or_a_stream_cancels_it() {
 }
 
 #[tokio::test]
-async fn every_twin_works_in_a_spawned_task() {
+async fn every_async_call_works_in_a_spawned_task() {
     let task = tokio::spawn(async {
         let (sim, folder) = (sim(says("Fine")), tempfile::tempdir().unwrap());
         let (device, path) = (sim.open_async().await?, folder.path().join("saved"));

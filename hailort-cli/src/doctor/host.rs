@@ -24,13 +24,13 @@ pub(super) fn check_library(report: &mut Report, host: &Host, is_hardware: bool)
         require(!(host.stand_in && is_hardware), found, remedy),
     )?;
 
-    let cut = if host.can_cut {
+    let disconnect = if hailort_genai_sys::CAN_CUT {
         "built in: the connection to a stalled model is closed, and the model is reloaded"
     } else {
         "not built in with this HailoRT: after a stall, requests fail until the device answers"
     };
-    report.inform("connection cut", cut)?;
-    let fence = if host.upload_fenced {
+    report.inform("forced disconnect", disconnect)?;
+    let fence = if hailort_genai_sys::UPLOAD_FENCED {
         "built in: a race in HailoRT's upload of a model cannot happen"
     } else {
         "not built in with this HailoRT: a race in its upload of a model remains"

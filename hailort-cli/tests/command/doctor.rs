@@ -27,7 +27,10 @@ fn minor_release() -> u32 {
 #[test]
 fn a_good_device_passes_all_that_its_release_has() {
     let report = self_test(json!({})).succeeded().out;
-    assert_says(&report, &["connection cut", "upload fence", "(simulated)"]);
+    assert_says(
+        &report,
+        &["forced disconnect", "upload fence", "(simulated)"],
+    );
     let everywhere = [
         "count",
         "reused turn:",

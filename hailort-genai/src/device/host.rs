@@ -32,11 +32,6 @@ pub struct Host {
     pub library: Version,
     /// Whether the stand-in is linked in place of libhailort.
     pub stand_in: bool,
-    /// Whether this build can close the connection of a stalled model. If it cannot, a stall ends
-    /// with [`DeviceStuck`](crate::Error::DeviceStuck) in place of a reload.
-    pub can_cut: bool,
-    /// Whether this build guards against libhailort's use of freed memory after a HEF's upload.
-    pub upload_fenced: bool,
     /// The name and version of each loaded Hailo kernel module.
     pub drivers: Vec<(String, String)>,
     /// The device nodes.
@@ -57,8 +52,6 @@ impl Host {
         Self {
             library: native::library_version(),
             stand_in: native::STANDIN,
-            can_cut: native::CAN_CUT,
-            upload_fenced: native::UPLOAD_FENCED,
             drivers: entries("/sys/module".as_ref()).filter_map(driver).collect(),
             nodes: entries("/dev".as_ref())
                 .filter(|path| is_node(path))

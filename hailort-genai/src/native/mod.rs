@@ -15,9 +15,7 @@ pub(crate) use completion::{Completion, Progress};
 pub(crate) use device::{Device, scan};
 pub(crate) use model::{Link, Model};
 pub(crate) use process::{Milestone, release_at_exit, spawn};
-pub(crate) use sys::{
-    CAN_CUT, STANDIN, UPLOAD_FENCED, hgenai_alerts as Alerts, hgenai_sampling as Sampling,
-};
+pub(crate) use sys::{STANDIN, hgenai_alerts as Alerts, hgenai_sampling as Sampling};
 
 use crate::version::Capabilities;
 use crate::{Error, Result, Status, Version};
