@@ -219,7 +219,7 @@ fn an_answer_that_only_lacks_keys_is_resumed_at_the_first_of_them() {
     let list = |items: Value| json!({"type": "array", "items": items});
     let nested = object(json!({"n": number, "p": numbers(&["a", "b"])}), &["n", "p"]);
     let tree = object(json!({"n": number, "kids": {"$ref": "#"}}), &["n", "kids"]);
-    let cases: [(Value, &[&str], &str); 7] = [
+    let cases: [(Value, &[&str], &str); 8] = [
         // Each try that adds a key is resumed, so there can be more than three.
         (
             numbers(&["a", "b", "c", "d"]),
@@ -245,6 +245,11 @@ fn an_answer_that_only_lacks_keys_is_resumed_at_the_first_of_them() {
             list(numbers(&["a", "b"])),
             &[r#"[{"a": 1}, {"a": 2}]"#, r#"[{"a":1,"b":2}]"#],
             r#"[{"a": 1, "b":"#,
+        ),
+        (
+            object(json!({"n": number, "box": list(number.clone())}), &["box"]),
+            &[r#"{"n": 1}"#, r#"{"n":1,"box":[2,3]}"#],
+            r#"{"n": 1, "box": ["#,
         ),
         // A model that begins again is believed, and nothing of its first try is kept.
         (

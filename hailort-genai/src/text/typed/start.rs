@@ -44,7 +44,7 @@ fn first_key(shape: &Shape<'_>, answer_type: &str, levels: usize) -> Option<Stri
     Some(format!("{{{}", key(shape, name, answer_type, levels)?))
 }
 
-/// A key of an object, and the first keys of the objects that its value must open.
+/// A key of an object, and as much of its value as every answer has.
 fn key(shape: &Shape<'_>, name: &str, answer_type: &str, levels: usize) -> Option<String> {
     // A key that spells a control token would be changed on its way to the model.
     if name.contains(['<', '[']) {
@@ -53,7 +53,11 @@ fn key(shape: &Shape<'_>, name: &str, answer_type: &str, levels: usize) -> Optio
     let label = format!("{}:", json!(name));
     let field = shape.field(name);
     if !field.allows(answer_type) {
-        return Some(label);
+        // Left to itself, a model names the numbers of a box, and so writes an object. A list of
+        // strings is not opened, because `["` is one token.
+        let item = field.item(0);
+        let lists_numbers = field.is_only("array") && item.is_scalar() && !item.allows("string");
+        return Some(if lists_numbers { label + " [" } else { label });
     }
     let inner = first_key(&field, answer_type, levels - 1).filter(|_| field.is_only("object"))?;
     Some(format!("{label} {inner}"))
