@@ -70,7 +70,7 @@ fn a_seed_repeats_a_sampled_reply() {
 
 #[test]
 fn the_default_models_template_is_given_tools() {
-    let (sim, llm) = llm(SMALL_LLM);
+    let (sim, llm) = llm(hailort_cpu::DEFAULT_LLM);
     let city = json!({"properties": {"city": {"type": "string"}}, "required": ["city"]});
     let mut chat = Chat::new().tool(Tool::new("weather", "Gives the forecast", city));
     chat.push(Message::user("What is the weather in Oslo?"));

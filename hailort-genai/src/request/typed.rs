@@ -65,7 +65,8 @@ impl Request {
     /// request fails with [`Error::MalformedAnswer`]. An answer that fits can still be wrong.
     ///
     /// The schema may have 64 KiB and 64 levels, and each `$ref` must point into the schema itself.
-    /// Tries and tools are as for [`choice`](Self::choice).
+    /// Tries and tools are as for [`choice`](Self::choice), and a try that mends one field of an
+    /// earlier answer may go on to mend others.
     ///
     /// ```
     /// # use hailort_genai::{Llm, Request, sim::Simulator};
