@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -38,6 +39,10 @@ pub struct Config {
     /// [installed](Simulator::install).
     pub engine: Option<Arc<dyn Engine>>,
 }
+
+// A configuration only holds its engine, and never calls it.
+impl UnwindSafe for Config {}
+impl RefUnwindSafe for Config {}
 
 /// A running simulated device. Dropping it closes every connection.
 #[derive(Debug)]

@@ -224,3 +224,14 @@ fn a_device_that_is_not_listening_gives_the_status_and_a_remedy() {
         ],
     );
 }
+
+#[test]
+fn a_device_and_a_generation_need_no_assertion_to_cross_catch_unwind() {
+    let builder = hailort_genai::sim::Simulator::builder().reply("Hello.");
+    let sim = catch_unwind(|| builder.clone().start()).unwrap().unwrap();
+    let device = sim.open().unwrap();
+    catch_unwind(|| device.health().unwrap()).unwrap();
+    let generation = Llm::load(&device, QWEN).unwrap().generate("Hi").unwrap();
+    let text = catch_unwind(move || generation.reply().unwrap().text);
+    assert_eq!(text.unwrap(), "Hello.");
+}

@@ -9,6 +9,7 @@ mod slot;
 mod thread;
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -43,6 +44,10 @@ pub struct VDevice {
     pub(crate) finder: Option<Finder>,
     models: ModelStore,
 }
+
+// A panic in the caller's code cannot leave a device half changed: none runs under its locks.
+impl UnwindSafe for VDevice {}
+impl RefUnwindSafe for VDevice {}
 
 /// What a device says about itself. The counts are of its notifications since it was opened.
 #[derive(Debug, Clone, PartialEq, Serialize)]

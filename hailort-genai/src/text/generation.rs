@@ -3,6 +3,7 @@
 use std::fmt;
 use std::future::poll_fn;
 use std::iter::FusedIterator;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -37,6 +38,10 @@ pub struct Generation {
     exhausted: bool,
     _triggers: Triggers,
 }
+
+// The worker's thread keeps its own state, which no panic of the caller's can reach.
+impl UnwindSafe for Generation {}
+impl RefUnwindSafe for Generation {}
 
 impl Generation {
     pub(crate) fn new(outbox: Arc<Outbox>, worker: Arc<dyn Lifecycle>, options: &Options) -> Self {
