@@ -318,10 +318,16 @@ fn the_last_try_asks_for_each_wrong_listed_value_as_a_choice() {
 }
 
 #[test]
-fn a_lone_boolean_is_picked_and_an_item_of_a_list_is_not() {
+fn a_boolean_is_picked_and_an_item_of_a_list_is_not() {
     let (_sim, llm) = saying(QWEN, &["\"maybe\"", "\"maybe\"", "Yes."]);
     let reply = ask(&llm, Request::user("?").schema(json!({"type": "boolean"})));
     assert_eq!(reply.text, "true");
+
+    // Only the last try gives an answer that can be mended.
+    let (_sim, llm) = saying(QWEN, &["Hm", "Hm", r#"{"on": "maybe"}"#, "no"]);
+    let switch = object(json!({"on": {"type": "boolean"}}), &["on"]);
+    let reply = ask(&llm, Request::user("?").schema(switch));
+    assert_eq!(reply.text, r#"{"on":false}"#);
 
     let (sim, llm) = saying(QWEN, &[r#"["pink"]"#, r#"["pink"]"#, "red"]);
     let colours = json!({"type": "array", "items": {"enum": ["red", "blue"]}});
@@ -336,7 +342,7 @@ fn resuming_is_bounded() {
     let schema = json!({"properties": fields, "required": names});
     let first_keys = |count| Value::from_iter(names[..count].iter().map(|name| (name, 1)));
     let growing: Vec<_> = (1..20).map(|count| first_keys(count).to_string()).collect();
-    for (replies, attempts) in [(&growing[..1], 3), (&growing[..], 11)] {
+    for (replies, attempts) in [(&growing[..1], 4), (&growing[..], 11)] {
         let replies: Vec<_> = replies.iter().map(String::as_str).collect();
         let (sim, llm) = saying(QWEN, &replies);
         let error = try_ask(&llm, Request::user("?").schema(schema.clone())).unwrap_err();

@@ -19,7 +19,7 @@ use crate::text::prompt::{END_THINK, THINK, Template};
 use crate::{Error, Finish, Message, Part, Reply, Request, Result, Role};
 
 const TRIES: usize = 3;
-/// How often in all a try may go on, because it has mended one field and another is still wrong.
+/// How often in all a try may go on, to mend one more field of its answer.
 const MOST_ADVANCES: usize = 8;
 /// The model reads the reason for a new try, and its context is small.
 const LONGEST_REASON_CHARS: usize = 300;
@@ -54,7 +54,7 @@ trait Goal {
     }
 
     /// Chooses what to ask next, after the try of this number was refused. It says whether that
-    /// try has brought an earlier answer further, and so may go on.
+    /// try goes on, because its answer can be brought further.
     fn prepare_next(&mut self, _refused: Draft<'_>, _finish: Finish, _number: usize) -> bool {
         false
     }

@@ -209,15 +209,16 @@ impl Goal for JsonValue<'_> {
     /// Small models make the same slip when they are asked again. So an answer that only lacks keys
     /// is resumed, and in the last try, a wrong field is picked from its listed values.
     fn prepare_next(&mut self, refused: Draft<'_>, finish: Finish, number: usize) -> bool {
-        let has_part = match &self.step {
-            Step::Whole => false,
+        let may_go_on = match &self.step {
+            // The last try may be the first to give an answer that can be mended.
+            Step::Whole => number == TRIES,
             Step::Rest => true,
             Step::Pick(pick) => pick.mended(refused, finish).is_some(),
         };
         let answer = self.value(refused, finish).1.ok();
         let next = answer.and_then(|answer| self.step_from(&answer, number + 1 >= TRIES));
-        let has_advanced = has_part && next.is_some();
+        let goes_on = may_go_on && next.is_some();
         (self.step, self.start) = next.unwrap_or_else(|| (Step::Whole, start::common(&self.shape)));
-        has_advanced
+        goes_on
     }
 }
