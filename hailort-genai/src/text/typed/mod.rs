@@ -10,6 +10,8 @@ mod describe;
 #[cfg(feature = "schema")]
 mod pick;
 #[cfg(feature = "schema")]
+mod read;
+#[cfg(feature = "schema")]
 mod start;
 #[cfg(feature = "schema")]
 mod value;
