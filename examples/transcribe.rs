@@ -7,7 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use common::{note, say};
-use hailort_genai::{Audio, Canceller, Segment, Speech2Text, SpeechRequest};
+use hailort_genai::{Audio, Canceller, Segment, Speech2Text};
 use serde_json::json;
 
 /// Transcribe WAV, FLAC, MP3, Ogg Vorbis or M4A files with Whisper.
@@ -16,15 +16,8 @@ struct Args {
     /// The audio files
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// The spoken language, such as en or de; by default it is detected
-    #[arg(long, value_name = "CODE")]
-    language: Option<String>,
-    /// Translate the speech into English
-    #[arg(long)]
-    translate: bool,
-    /// Print one line of JSON for each file, with its text and timed segments
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    transcript: common::TranscriptFlags,
     #[command(flatten)]
     flags: common::Flags,
 }
@@ -37,11 +30,7 @@ fn transcribe(args: Args, stop: &Canceller) -> Result<()> {
     // A bad file or language fails here, before the device is opened.
     let mut requests = Vec::new();
     for file in &args.files {
-        let mut request = SpeechRequest::new(Audio::open(file)?).translate(args.translate);
-        if let Some(language) = &args.language {
-            request = request.language(language);
-        }
-        request.validate()?;
+        let request = args.transcript.request(Audio::open(file)?)?;
         requests.push(request.canceller(stop));
     }
     let builder = args.flags.configure(Speech2Text::builder()).canceller(stop);
@@ -56,12 +45,12 @@ fn transcribe(args: Args, stop: &Canceller) -> Result<()> {
         let mut segments = Vec::new();
         for segment in whisper.transcribe(request)? {
             let segment = segment?;
-            if !args.json {
+            if !args.transcript.json {
                 say(&segment.text)?;
             }
             segments.push(segment);
         }
-        if args.json {
+        if args.transcript.json {
             let text = Segment::join(&segments);
             say(json!({"file": file.to_string_lossy(), "text": text, "segments": segments}))?;
         } else if segments.is_empty() {

@@ -6,5 +6,5 @@
 pub use hailort_genai_cli::console::{note, say, with_progress};
 pub use hailort_genai_cli::process::{exit_code, is_closed_pipe, parse, run};
 pub use hailort_genai_cli::{
-    AnswerFlags, DEFAULT_LLM, DEFAULT_SPEECH, DEFAULT_VLM, Flags, converse,
+    AnswerFlags, DEFAULT_LLM, DEFAULT_SPEECH, DEFAULT_VLM, Flags, TranscriptFlags, converse,
 };

@@ -8,6 +8,7 @@ mod conversation;
 pub mod doctor;
 mod flags;
 pub mod server;
+mod transcript;
 
 // The hidden items are shared by the command and this project's examples. They are not part of the
 // API, and may change in any release.
@@ -16,7 +17,7 @@ pub mod console;
 #[doc(hidden)]
 pub mod process;
 #[doc(hidden)]
-pub use {answer::AnswerFlags, conversation::converse, flags::Flags};
+pub use {answer::AnswerFlags, conversation::converse, flags::Flags, transcript::TranscriptFlags};
 
 /// The LLM that is used when none is named.
 #[doc(hidden)]

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use hailort_genai::{Audio, Canceller, Segment, Speech2Text, SpeechRequest, Transcription};
+use hailort_genai::{Audio, Canceller, Segment, Speech2Text, Transcription};
 use hailort_genai_cli::console::{note, say};
-use hailort_genai_cli::{DEFAULT_SPEECH, Flags};
+use hailort_genai_cli::{DEFAULT_SPEECH, Flags, TranscriptFlags};
 use serde_json::json;
 
 use super::models::offer_to_pull;
@@ -15,15 +15,8 @@ pub struct Options {
     /// WAV, FLAC, MP3, Ogg Vorbis or M4A files
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
-    /// The language that is spoken, such as `de` [default: detect it]
-    #[arg(long, value_name = "CODE")]
-    language: Option<String>,
-    /// Translate into English
-    #[arg(long)]
-    translate: bool,
-    /// Print one line of JSON for each file, with its text and its timed segments
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    transcript: TranscriptFlags,
     /// Pull the model without asking, if it is not installed
     #[arg(long)]
     pull: bool,
@@ -36,7 +29,7 @@ pub fn run(options: Options, stop: &Canceller) -> Result<()> {
     let (mut clips, mut failed) = (Vec::new(), 0);
     for file in &options.files {
         match Audio::open(file) {
-            Ok(audio) => clips.push((file, request(&options, audio)?)),
+            Ok(audio) => clips.push((file, options.transcript.request(audio)?)),
             Err(error) if options.files.len() == 1 => return Err(error.into()),
             Err(error) => {
                 note(format_args!("error: {error}"));
@@ -59,17 +52,8 @@ pub fn run(options: Options, stop: &Canceller) -> Result<()> {
     Ok(())
 }
 
-fn request(options: &Options, audio: Audio) -> Result<SpeechRequest> {
-    let mut request = SpeechRequest::new(audio).translate(options.translate);
-    if let Some(language) = &options.language {
-        request = request.language(language);
-    }
-    request.validate()?;
-    Ok(request)
-}
-
 fn print(options: &Options, file: &Path, transcription: Transcription) -> Result<()> {
-    if options.json {
+    if options.transcript.json {
         let segments = transcription.collect::<Result<Vec<_>, _>>()?;
         let (file, text) = (file.to_string_lossy(), Segment::join(&segments));
         return Ok(say(
