@@ -97,7 +97,11 @@ impl Chat {
     /// ```
     pub fn drop_oldest(&mut self, count: usize) {
         let trimming = Trimming::new(self);
-        *self = trimming.after(trimming.steps_to_drop(count));
+        let steps = trimming.steps_to_drop(count);
+        // Most turns drop nothing, and need no copy of the chat.
+        if steps > 0 {
+            *self = trimming.after(steps);
+        }
     }
 
     /// Writes the chat, pictures included, as versioned JSON that every later release can read.

@@ -12,16 +12,16 @@ use crate::{Error, Finish, Reply, Result};
 pub(super) struct JsonValue<'a> {
     shape: Shape<'a>,
     validator: Validator,
-    /// The start of a try that asks for JSON. It is empty during a pick.
-    start: String,
+    /// The start of a try that asks for the whole answer.
+    common_start: String,
     step: Step,
 }
 
 /// What the next try asks for.
 enum Step {
     Whole,
-    /// The rest of an answer, after a start that has the model's earlier fields.
-    Rest,
+    /// The rest of an answer, after this start, which has the model's earlier fields.
+    Rest(String),
     /// One field of an answer that is otherwise right.
     Pick(Pick),
 }
@@ -31,16 +31,25 @@ impl<'a> JsonValue<'a> {
         let shape = Shape::of(schema);
         Ok(Self {
             validator: Validator::new(schema).map_err(Error::invalid)?,
-            start: start::common(&shape),
+            common_start: start::common(&shape),
             step: Step::Whole,
             shape,
         })
     }
 
+    /// The JSON with which the next try is begun. A pick has none.
+    fn json_start(&self) -> &str {
+        match &self.step {
+            Step::Whole => &self.common_start,
+            Step::Rest(start) => start,
+            Step::Pick(_) => "",
+        }
+    }
+
     fn reader(&self) -> Reader<'_> {
         Reader {
             shape: &self.shape,
-            start: &self.start,
+            start: self.json_start(),
         }
     }
 
@@ -57,12 +66,12 @@ impl<'a> JsonValue<'a> {
         self.reader().value(draft, finish)
     }
 
-    /// The step that could make an answer fit without asking for all of it again, and its start.
-    fn step_from(&self, answer: &Value, may_pick: bool) -> Option<(Step, String)> {
+    /// The step that could make an answer fit without asking for all of it again.
+    fn step_from(&self, answer: &Value, may_pick: bool) -> Option<Step> {
         let wrong_places = self.validator.wrong_places(answer);
         if wrong_places.is_empty() {
             let start = start::resumed(answer, &self.shape)?;
-            return (start.len() > self.start.len()).then_some((Step::Rest, start));
+            return (start.len() > self.json_start().len()).then_some(Step::Rest(start));
         }
         if !may_pick {
             return None;
@@ -70,8 +79,7 @@ impl<'a> JsonValue<'a> {
         let pick_at = |place: &String| Pick::new(answer, &self.shape, place);
         let (first, others) = wrong_places.split_first()?;
         let is_enough = others.iter().all(|place| pick_at(place).is_some());
-        let pick = pick_at(first).filter(|_| is_enough)?;
-        Some((Step::Pick(pick), String::new()))
+        pick_at(first).filter(|_| is_enough).map(Step::Pick)
     }
 }
 
@@ -79,14 +87,14 @@ impl Goal for JsonValue<'_> {
     fn instruction(&self) -> String {
         match &self.step {
             Step::Pick(pick) => pick.instruction(),
-            Step::Whole | Step::Rest => describe(&self.shape),
+            Step::Whole | Step::Rest(_) => describe(&self.shape),
         }
     }
 
     fn start(&self) -> String {
         match &self.step {
             Step::Pick(pick) => pick.start(),
-            Step::Whole | Step::Rest => self.start.clone(),
+            Step::Whole | Step::Rest(_) => self.json_start().into(),
         }
     }
 
@@ -116,13 +124,13 @@ impl Goal for JsonValue<'_> {
         let may_go_on = match &self.step {
             // The last try may be the first to give an answer that can be mended.
             Step::Whole => number == TRIES,
-            Step::Rest => true,
+            Step::Rest(_) => true,
             Step::Pick(pick) => pick.mended(refused, finish).is_some(),
         };
         let answer = self.value(refused, finish).1.ok();
         let next = answer.and_then(|answer| self.step_from(&answer, number + 1 >= TRIES));
         let goes_on = may_go_on && next.is_some();
-        (self.step, self.start) = next.unwrap_or_else(|| (Step::Whole, start::common(&self.shape)));
+        self.step = next.unwrap_or(Step::Whole);
         goes_on
     }
 }
