@@ -89,3 +89,31 @@ fn the_default_models_template_is_given_tools() {
     ];
     assert_has(&context, &parts);
 }
+
+#[test]
+fn the_default_model_gives_a_value_and_not_its_placeholder() {
+    let (_sim, llm) = llm(hailort_cpu::DEFAULT_LLM);
+    let on = json!({"properties": {"on": {"type": "boolean"}}, "required": ["on"]});
+    let mut chat = Chat::new()
+        .system("Answer in one short sentence.")
+        .tool(Tool::new("set_lamp", "Turns the lamp on or off", on));
+    chat.push(Message::user("Please turn the lamp on."));
+    let reply = ask(&llm, greedy(&chat, 40).tool_choice(ToolChoice::Required));
+    assert_eq!(reply.tool_calls[0].arguments, json!({"on": true}));
+}
+
+#[test]
+fn arguments_with_no_single_type_are_listed_by_name() {
+    let (sim, llm) = llm(hailort_cpu::DEFAULT_LLM);
+    let fields = json!({"a": {"type": "string"}, "b": {"type": ["number", "null"]}, "c": true});
+    let mut chat = Chat::new()
+        .tool(Tool::new("mixed", "Mixes", json!({"properties": fields})))
+        .tool(Tool::new("bare", "Takes nothing", json!({})));
+    chat.push(Message::user("Hello"));
+    ask(&llm, greedy(&chat, 1));
+    let parts = [
+        "the value of a, a string, and of b, and of c.\nTool bare",
+        "\"arguments\": {}}</tool_call><|im_end|>",
+    ];
+    assert_has(&sim.prompts().pop().unwrap().context, &parts);
+}
