@@ -1,5 +1,5 @@
-//! The cost of running a network, with a device that answers at once. Times are the process's CPU
-//! time, the simulator's included, since other work on the machine changes that least.
+//! The cost of running a network, with a device that answers at once. The targets go by the clock,
+//! and need a quiet machine. The CPU time is the whole process's, the simulator's included.
 
 use std::time::Instant;
 
@@ -10,21 +10,24 @@ use crate::host::cpu_time;
 use crate::{bare, median, simulator, verdict};
 
 const YOLO: &str = "yolov8m";
-const ROUNDS: usize = 101;
+/// Two connections differ by a percent or two whatever runs on them, so several pairs are compared.
+const PAIRS: usize = 10;
+const ROUNDS: usize = 50;
 const FRAMES: usize = 30;
 
-/// Frames for each second of CPU time, and for each second on the clock.
+/// Frames for each second on the clock, and for each second of CPU time.
 fn speed(mut once: impl FnMut()) -> [f64; 2] {
     let (cpu, clock) = (cpu_time(), Instant::now());
     (0..FRAMES).for_each(|_| once());
-    [cpu_time() - cpu, clock.elapsed()].map(|time| FRAMES as f64 / time.as_secs_f64())
+    [clock.elapsed(), cpu_time() - cpu].map(|time| FRAMES as f64 / time.as_secs_f64())
 }
 
 fn medians(rounds: Vec<[f64; 2]>) -> [f64; 2] {
     [0, 1].map(|index| median(rounds.iter().map(|round| round[index]).collect()))
 }
 
-pub fn run() {
+/// For each round on a new pair of devices, our speed and its percentage of the bare loop's.
+fn compare() -> Vec<([f64; 2], [f64; 2])> {
     let network = Network::load(&simulator(&json!({})).open().unwrap(), YOLO).unwrap();
     let input = &network.inputs()[0];
     let tensor = Tensor::from(vec![128_u8; input.len]);
@@ -38,10 +41,14 @@ pub fn run() {
         let bare = speed(|| bare.run(tensor.as_u8().unwrap(), &mut output));
         (ours, [0, 1].map(|index| 100.0 * ours[index] / bare[index]))
     };
-    let (speeds, shares) = (0..ROUNDS).map(round).unzip();
-    let ([speed, _], [share, clock_share]) = (medians(speeds), medians(shares));
+    (0..ROUNDS).map(round).collect()
+}
+
+pub fn run() {
+    let (speeds, shares) = (0..PAIRS).flat_map(|_| compare()).unzip();
+    let ([speed, _], [share, cpu_share]) = (medians(speeds), medians(shares));
     println!(
-        "{speed:.0} runs/s, {share:.1}% of a bare loop ({clock_share:.1}% by the clock); \
+        "{speed:.0} runs/s, {share:.1}% of a bare loop ({cpu_share:.1}% by CPU time); \
          target 95%: {}",
         verdict(share >= 95.0)
     );
@@ -52,9 +59,9 @@ pub fn detect() {
     let bytes = Vec::from_iter((0..1920 * 1080 * 3 / 2).map(|index: usize| (index % 251) as u8));
     let picture = Picture::from_raw(PixelFormat::I420, 1920, 1080, &bytes).unwrap();
     let round = |_| speed(|| assert_eq!(detector.detect(&picture).unwrap().len(), 1));
-    let [speed, clock_speed] = medians((0..ROUNDS / 4).map(round).collect());
+    let [speed, cpu_speed] = medians((0..ROUNDS / 2).map(round).collect());
     println!(
-        "1080p I420 at {speed:.0} frames/s ({clock_speed:.0} by the clock); target 200: {}",
+        "1080p I420 at {speed:.0} frames/s ({cpu_speed:.0} by CPU time); target 200: {}",
         verdict(speed >= 200.0)
     );
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::tensor::OutputBuffer;
 use super::{NmsShape, Tensor, TensorInfo, TensorType, hef, locate, tensor};
 use crate::model::{Source, Target};
 use crate::native::network as native;
@@ -52,6 +53,7 @@ pub(super) struct Loaded {
     network: native::Network,
     monitor: Monitor,
     layout: Arc<Layout>,
+    buffers: Vec<OutputBuffer>,
     run_timeout: Duration,
     /// Whether a run has outlasted its deadline, and had not ended when it was last looked at.
     is_stalled: bool,
@@ -101,6 +103,7 @@ impl Engine for Loaded {
         Ok(Self {
             network,
             monitor,
+            buffers: outputs.iter().map(OutputBuffer::new).collect(),
             layout: Arc::new(Layout {
                 info,
                 inputs,
@@ -140,9 +143,10 @@ impl Loaded {
         if self.monitor.has_crc_error() {
             return Err(Fault::Crc.into());
         }
-        let outputs = self.layout.outputs.iter().enumerate();
-        let read = |(index, info)| Tensor::filled(info, |to| self.network.read_output(index, to));
-        outputs.map(read).collect()
+        for (index, buffer) in self.buffers.iter_mut().enumerate() {
+            self.network.read_output(index, buffer.bytes_mut())?;
+        }
+        Ok(self.buffers.iter().map(OutputBuffer::to_tensor).collect())
     }
 
     /// Nothing can stop a run, so after a stalled one the network is of no use until that ends.

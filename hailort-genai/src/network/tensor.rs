@@ -186,6 +186,39 @@ pub(super) fn arrange<'a>(
     inputs.iter().map(find).collect()
 }
 
+/// The memory of one output. The next run uses it again, unless a tensor still shares it.
+pub(super) enum OutputBuffer {
+    U8(Arc<Vec<u8>>),
+    U16(Arc<Vec<u16>>),
+    F32(Arc<Vec<f32>>),
+}
+
+impl OutputBuffer {
+    pub fn new(info: &TensorInfo) -> Self {
+        match info.element {
+            TensorType::U8 => Self::U8(vec![0; info.len].into()),
+            TensorType::U16 => Self::U16(vec![0; info.len].into()),
+            TensorType::F32 => Self::F32(vec![0.0; info.len].into()),
+        }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::U8(values) => Arc::make_mut(values).as_mut_slice(),
+            Self::U16(values) => bytemuck::cast_slice_mut(Arc::make_mut(values).as_mut_slice()),
+            Self::F32(values) => bytemuck::cast_slice_mut(Arc::make_mut(values).as_mut_slice()),
+        }
+    }
+
+    pub fn to_tensor(&self) -> Tensor {
+        Tensor(match self {
+            Self::U8(values) => Values::U8(values.clone()),
+            Self::U16(values) => Values::U16(values.clone()),
+            Self::F32(values) => Values::F32(values.clone()),
+        })
+    }
+}
+
 /// The values of one input or output. Clones share them.
 ///
 /// A tensor is made from a `Vec` or a [`Frame`] with no copy, or from a slice with one.
@@ -210,24 +243,6 @@ enum Values {
 }
 
 impl Tensor {
-    /// Makes a tensor that fits `info`, and has `fill` write its bytes.
-    pub(super) fn filled(
-        info: &TensorInfo,
-        fill: impl FnOnce(&mut [u8]) -> Result<()>,
-    ) -> Result<Self> {
-        fn make<T: bytemuck::Pod>(
-            mut values: Vec<T>,
-            fill: impl FnOnce(&mut [u8]) -> Result<()>,
-        ) -> Result<Vec<T>> {
-            fill(bytemuck::cast_slice_mut(&mut values)).map(|()| values)
-        }
-        Ok(match info.element {
-            TensorType::U8 => make(vec![0_u8; info.len], fill)?.into(),
-            TensorType::U16 => make(vec![0_u16; info.len], fill)?.into(),
-            TensorType::F32 => make(vec![0_f32; info.len], fill)?.into(),
-        })
-    }
-
     /// The type of its values.
     pub fn element(&self) -> TensorType {
         match self.0 {

@@ -52,6 +52,21 @@ fn a_network_describes_its_tensors_and_gives_real_values_by_name() {
 }
 
 #[test]
+fn a_later_run_leaves_the_outputs_of_an_earlier_one_as_they_were() {
+    let (sim, (_folder, path)) = (sim(json!({})), save(&echo().to_hef()));
+    let network = Network::load(&sim.open().unwrap(), path).unwrap();
+    let run = |value: u16| {
+        let [_, a] = inputs();
+        network.run([a, ("echo/b", vec![value; 4].into())]).unwrap()
+    };
+    let (first, second) = (run(12), run(14));
+    assert_eq!(first["echo/x"].as_f32().unwrap(), [1.0; 4]);
+    assert_eq!(second["echo/x"].as_f32().unwrap(), [2.0; 4]);
+    drop((first, second));
+    assert_eq!(run(16)["echo/x"].as_f32().unwrap(), [3.0; 4]);
+}
+
+#[test]
 fn the_device_converts_to_and_from_the_chosen_types() {
     let (sim, (_folder, path)) = (sim(json!({})), save(&echo().to_hef()));
     let builder = Network::builder().input_type(TensorType::F32);

@@ -14,6 +14,9 @@ use crate::shutdown::Resource;
 use crate::sync::{Pending, Promise, Ticket, after, lock, may_block, wait_until};
 use crate::{Canceller, Error, Result, limits};
 
+/// How long a worker looks for a job before it sleeps.
+const SPIN: Duration = Duration::from_micros(30);
+
 pub(super) struct Job<T> {
     pub ticket: Arc<dyn Ticket>,
     pub turn: Turn,
@@ -159,16 +162,17 @@ impl<T> Queue<T> {
             return Err(Error::QueueFull { limit: self.limit });
         }
         state.waiting.push_back(job);
+        drop(state);
         self.changed.notify_all();
         Ok(())
     }
 
     /// Blocks the worker until there is something to do.
     pub fn next(&self, idle_after: Option<Duration>) -> Next<T> {
-        let mut state = lock(&self.state);
-        state.activity = Activity::Waiting;
+        lock(&self.state).activity = Activity::Waiting;
+        self.spin_for_job();
         let deadline = after(idle_after.unwrap_or(Duration::MAX));
-        state = wait_until(&self.changed, state, deadline, |state| {
+        let mut state = wait_until(&self.changed, lock(&self.state), deadline, |state| {
             !state.waiting.is_empty() || state.is_ending()
         });
         if state.is_ending() {
@@ -183,6 +187,15 @@ impl<T> Queue<T> {
                 state.activity = Activity::Unloading;
                 Next::Idle
             }
+        }
+    }
+
+    /// A caller in a loop sends its next job sooner than this thread could sleep and be woken.
+    /// Yielding instead would cost a whole time slice on a busy host.
+    fn spin_for_job(&self) {
+        let deadline = after(SPIN);
+        while lock(&self.state).waiting.is_empty() && Instant::now() < deadline {
+            (0..16).for_each(|_| std::hint::spin_loop());
         }
     }
 
