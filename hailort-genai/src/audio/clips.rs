@@ -1,10 +1,10 @@
 //! The pass over an [`Audio`] that gives its clips of speech.
 
-use super::cutter::{Clip, Cutter};
+use super::cutter::Cutter;
 use super::input::Reader;
 use super::mix::finite_peak;
 use super::resample::Resampler;
-use super::{Audio, AudioProblem};
+use super::{Audio, AudioProblem, Clip};
 use crate::{Error, Result};
 
 /// The speech in an [`Audio`], read only as far as the next clip needs.

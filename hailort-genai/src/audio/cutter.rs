@@ -1,12 +1,10 @@
 //! Cutting sound at its pauses into clips that the device transcribes whole.
 
 use std::ops::Range;
-use std::time::Duration;
 
-use super::activity::{
-    DOUBT, LEAD, MIN_SOUND, Meter, STEP_LEN, Step, doubt, energy, runs, sounds, steps,
-};
-use super::{RATE, duration_of};
+use super::activity::{DOUBT, LEAD, MIN_SOUND, Meter, STEP_LEN, Step, doubt, runs, sounds, steps};
+use super::denoise::denoise;
+use super::{Clip, RATE, duration_of};
 
 /// The lengths of a clip that is cut from longer speech. Whisper needs some context. The device's
 /// window is 10 s, but it may have only 32 tokens, and skips the speech that is left after them.
@@ -21,71 +19,12 @@ const LOOK_AHEAD: usize = FAINT_CLIP.end + LONG_PAUSE + 3 * DOUBT + MIN_SOUND;
 const LONG_PAUSE: usize = steps(1000);
 /// The sound that is kept after speech, for a soft last consonant.
 const TAIL: usize = steps(400);
-/// A shorter clip is not cut in two, since a half could hold no speech.
-const MIN_TO_HALVE: usize = steps(3000);
-/// A clip is filled with silence to this many samples.
-const MIN_SAMPLES: usize = RATE as usize;
+/// Noise is filtered only if it can be heard by itself for this long.
+const MIN_NOISE: usize = steps(200);
 /// A clip whose peak is lower is amplified to this peak. Whisper does not level its input.
 const MIN_PEAK: f32 = 0.1;
 /// The device takes samples from -1 up to, but not including, 1.
 const MAX_SAMPLE: f32 = 32_767.0 / 32_768.0;
-
-/// Sound for one call to the device: 16 kHz mono, and shorter than its window.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Clip {
-    /// Where it starts in the recording.
-    pub start: Duration,
-    /// Where it ends in the recording. The samples may go on with added silence.
-    pub end: Duration,
-    pub samples: Vec<f32>,
-}
-
-impl Clip {
-    /// Fills the samples with silence to a whole number of steps, and to at least a second.
-    fn new(start: Duration, mut samples: Vec<f32>) -> Self {
-        let end = start + duration_of(samples.len() as u64, RATE);
-        let len = samples.len().next_multiple_of(STEP_LEN);
-        samples.resize(len.max(MIN_SAMPLES), 0.0);
-        Self {
-            start,
-            end,
-            samples,
-        }
-    }
-
-    /// How long the samples last, with any added silence.
-    pub fn padded_duration(&self) -> Duration {
-        duration_of(self.samples.len() as u64, RATE)
-    }
-
-    /// The clip from this offset on, unless that is all of it or nothing.
-    pub fn tail(&self, offset: Duration) -> Option<Self> {
-        let skipped = steps(offset.as_millis() as usize) * STEP_LEN;
-        let start = self.start + duration_of(skipped as u64, RATE);
-        (skipped > 0 && start < self.end).then(|| Self {
-            end: self.end,
-            ..Self::new(start, self.samples[skipped..].to_vec())
-        })
-    }
-
-    /// Cuts the clip in two at the quietest moment near its middle, unless it is too short.
-    pub fn halves(&self) -> Option<[Self; 2]> {
-        let count = self.samples.len() / STEP_LEN;
-        if count < MIN_TO_HALVE {
-            return None;
-        }
-        let around = |step: usize| energy(&self.samples[(step - 2) * STEP_LEN..][..4 * STEP_LEN]);
-        let middle = count / 3..count * 2 / 3;
-        let cut = middle.min_by(|&a, &b| around(a).total_cmp(&around(b)))? * STEP_LEN;
-        let (first, second) = self.samples.split_at(cut);
-        let first = Self::new(self.start, first.to_vec());
-        let second = Self {
-            end: self.end,
-            ..Self::new(first.end, second.to_vec())
-        };
-        Some([first, second])
-    }
-}
 
 pub(super) struct Cutter {
     meter: Meter,
@@ -187,15 +126,31 @@ impl Cutter {
     }
 
     fn take(&mut self, len: usize) -> Clip {
-        let first = self.passed as u64 * STEP_LEN as u64;
+        let time_of =
+            |step: usize| duration_of((self.passed + step) as u64 * STEP_LEN as u64, RATE);
+        let last_sound = sounds(&self.steps[..len]).pop();
+        let (start, speech_end) = (
+            time_of(0),
+            time_of(last_sound.map_or(len, |sound| sound.end)),
+        );
+        let is_noisy = is_noisy(&self.steps[..len]);
         self.passed += len;
         let steps = self.steps.drain(..len);
         let mut samples: Vec<f32> = steps.flat_map(|step| step.samples).collect();
+        if is_noisy {
+            denoise(&mut samples);
+        }
         let peak = samples.iter().map(|x| x.abs()).fold(f32::EPSILON, f32::max);
         let gain = (MIN_PEAK / peak).max(1.0);
         for sample in &mut samples {
             *sample = (*sample * gain).clamp(-1.0, MAX_SAMPLE);
         }
-        Clip::new(duration_of(first, RATE), samples)
+        Clip::new(start, speech_end, samples)
     }
+}
+
+/// Whether this is faint speech, with a pause in which to measure the noise.
+fn is_noisy(steps: &[Step]) -> bool {
+    let pauses = runs(steps, false);
+    doubt(steps) > 0 && pauses.iter().any(|pause| pause.len() >= MIN_NOISE)
 }

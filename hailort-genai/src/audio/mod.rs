@@ -1,11 +1,13 @@
 //! Sound, and how it becomes the short clips of 16 kHz mono floats that the device takes.
 //!
 //! An [`Audio`] is read twice, a block at a time. The first pass checks it and plans the mix. The
-//! second goes through `input`, `mix`, `resample`, `activity` and `cutter`, in that order.
+//! second goes through `input`, `mix`, `resample`, `activity`, `cutter` and `denoise`, in that order.
 
 mod activity;
+mod clip;
 mod clips;
 mod cutter;
+mod denoise;
 #[cfg(feature = "audio")]
 mod file;
 mod input;
@@ -23,8 +25,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use clip::Clip;
 pub(crate) use clips::Clips;
-pub(crate) use cutter::Clip;
 pub use problem::AudioProblem;
 pub use utterances::UtteranceDetector;
 

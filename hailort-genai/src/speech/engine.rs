@@ -126,6 +126,7 @@ impl Whisper {
             return Ok(());
         }
         let mut raw = self.send(clip, options)?;
+        let mut skipped = None;
         if repair::ran_out_of_tokens(clip, &raw) {
             let loops = raw
                 .last_mut()
@@ -136,10 +137,14 @@ impl Whisper {
             }
             tracing::warn!(at = ?clip.start, "Whisper ran out of tokens, so words may be missing");
         } else {
+            skipped = repair::skipped_part(clip, &raw);
             self.restore_last_token(clip, &mut raw, options, outbox, MAX_TAIL_RETRIES)?;
         }
         outbox.push(repair::segments(clip, raw));
-        Ok(())
+        match skipped {
+            Some(rest) => self.transcribe_clip(&rest, options, outbox, has_looped),
+            None => Ok(()),
+        }
     }
 
     /// The device drops the last token of a clip with several segments: a full stop, or a word. So
@@ -176,7 +181,7 @@ impl Whisper {
             return Err(Fault::Crc.into());
         }
         let failed_before = std::mem::replace(&mut self.failed_last, answer.is_err());
-        answer.map_err(|error| {
+        let mut raw = answer.map_err(|error| {
             // An error from the device leaves the model usable, but a second in a row is suspect.
             let is_from_device =
                 |status: Status| !status.is_disconnection() && status != Status::Timeout;
@@ -185,6 +190,8 @@ impl Whisper {
             } else {
                 self.monitor.fail(error)
             }
-        })
+        })?;
+        repair::drop_invented(clip, &mut raw);
+        Ok(raw)
     }
 }

@@ -1,4 +1,5 @@
-//! Repairing what the device gives for a clip: loops, a lost last token, and stray times and bytes.
+//! Repairing what the device gives for a clip: loops, invented or lost endings, and stray times and
+//! bytes.
 
 use std::time::Duration;
 
@@ -13,6 +14,12 @@ const LOOP_ROUNDS: usize = 3;
 const MAX_FIRST_TIMESTAMP: f32 = 1.0;
 /// Nobody says this many bytes of text in a second.
 const MAX_BYTES_PER_SECOND: usize = 50;
+/// Only the last word or two of a clip fit in this time.
+const LAST_WORDS: Duration = Duration::from_millis(500);
+/// The least time in which a letter is said.
+const TIME_PER_LETTER: Duration = Duration::from_millis(40);
+/// Speech that goes on this long after the last segment was skipped. A segment's end can be 2 s early.
+const MIN_SKIPPED: Duration = Duration::from_millis(2500);
 /// Two texts have the same ending if this many of their last letters match.
 const MIN_OVERLAP: usize = 3;
 
@@ -28,6 +35,28 @@ pub(super) fn ran_out_of_tokens(clip: &Clip, raw: &[RawSegment]) -> bool {
             && last.text.len() > MAX_BYTES_PER_SECOND;
         ends_at_opening || (last.end - spectrogram_end).abs() < 0.004
     })
+}
+
+/// Drops the last segments if no speech was left for them.
+///
+/// When Whisper opens a segment at the very end of a clip, the device goes on decoding in its own
+/// padding. That gives "I'm sorry", or the last phrase again, with an end beyond the clip's.
+pub(super) fn drop_invented(clip: &Clip, raw: &mut Vec<RawSegment>) {
+    let is_invented = |segment: &RawSegment| {
+        let time_to_say = TIME_PER_LETTER * letters(&segment.text).len() as u32;
+        clip.start + offset(segment.end) > clip.end
+            && clip.speech_after(offset(segment.start)) <= time_to_say.min(LAST_WORDS)
+    };
+    let invented = raw.iter().skip(1).rev().take_while(|it| is_invented(it));
+    raw.truncate(raw.len() - invented.count());
+}
+
+/// The rest of a clip, if Whisper ended its text long before the speech ended.
+pub(super) fn skipped_part(clip: &Clip, raw: &[RawSegment]) -> Option<Clip> {
+    // The least offset limits how often one clip can be sent.
+    let end = offset(raw.last()?.end).max(LAST_WORDS);
+    clip.tail(end)
+        .filter(|_| clip.speech_after(end) >= MIN_SKIPPED)
 }
 
 /// Cuts a loop at the end of an unfinished text down to its first round, and tells whether there

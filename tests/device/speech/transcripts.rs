@@ -97,6 +97,37 @@ fn the_last_word_of_several_segments_is_not_lost() {
 }
 
 #[test]
+fn text_after_the_end_of_the_speech_is_dropped_but_a_last_word_is_not() {
+    // The speech ends at 3 s, and its clip at 3.4 s. The device loses each script's last token.
+    for (ending, expected) in [
+        (json!([[3, 3.5, "So sorry.."]]), "Lock the door."),
+        (json!([[2.7, 3.5, "Lock the door.."]]), "Lock the door."),
+        (json!([[2.7, 3.5, "Now.."]]), "Lock the door. Now."),
+        (
+            json!([[2.9, 3.2, "All of it.."]]),
+            "Lock the door. All of it.",
+        ),
+    ] {
+        let mut all = vec![json!([0, ending[0][0], "Lock the door."])];
+        all.extend(ending.as_array().unwrap().clone());
+        let (_sim, whisper) = whisper(json!([{"segments": all}, {"text": "?"}]));
+        let text = Segment::join(&segments(&whisper, audio(&[3.0, 1.0])));
+        assert_eq!(text, expected, "{ending}");
+    }
+}
+
+#[test]
+fn speech_that_goes_on_long_after_the_last_segment_is_sent_again() {
+    let early = json!({"segments": [[0, 2, "Chapter six."]]});
+    let (sim, whisper) = whisper(json!([early, {"text": "Of what took place."}, early]));
+    let text = |seconds| Segment::join(&segments(&whisper, audio(&[seconds])));
+    assert_eq!(text(5.5), "Chapter six. Of what took place.");
+    assert_eq!(text(4.0), "Chapter six.");
+    let lengths: Vec<_> = sim.clips().iter().map(|clip| clip.samples).collect();
+    assert_eq!(lengths, [88_000, 56_000, 64_000]);
+}
+
+#[test]
 fn running_out_of_tokens_is_noticed_when_the_speech_starts_late() {
     let words: Vec<_> = (0..40).map(|n| format!("w{n}")).collect();
     let (first, second) = (words[..20].join(" "), words[20..].join(" "));

@@ -69,16 +69,20 @@ fn assert_little_is_unsent(voices: &[Vec<f32>]) {
     assert!(!failed);
 }
 
-#[test]
-fn a_made_up_voice_is_sent_from_under_noise() {
-    // Three syllables a second, of a pitch that glides around 150 Hz.
+/// Three syllables a second, of a pitch that glides around 150 Hz.
+fn hummed(seconds: f32) -> Vec<f32> {
     let sample = |i: usize| {
         let time = i as f32 / RATE as f32;
         let phase = TAU * 150.0 * time + 20.0 * (TAU * 1.3 * time).sin();
         let harmonics = (2..8).map(|n| (n as f32 * phase).sin() / n as f32);
         0.1 * harmonics.sum::<f32>() * (PI * 3.0 * time).sin().abs()
     };
-    assert_little_is_unsent(&[(0..len(2.0)).map(sample).collect()]);
+    (0..len(seconds)).map(sample).collect()
+}
+
+#[test]
+fn a_made_up_voice_is_sent_from_under_noise() {
+    assert_little_is_unsent(&[hummed(2.0)]);
 }
 
 #[cfg(feature = "audio")]
@@ -104,5 +108,34 @@ fn steady_noise_gives_no_clip_and_no_utterance_even_if_it_swells() {
         assert!(detector.push_f32(&samples).unwrap().is_empty(), "{noise:?}");
         assert!(detector.finish().is_none(), "{noise:?}");
         assert!(cut(samples).is_empty(), "{noise:?}");
+    }
+}
+
+#[test]
+fn noise_behind_faint_speech_is_turned_down_and_the_speech_is_kept() {
+    let mut voice = [silence(1.5), hummed(2.0), silence(1.5)].concat();
+    // A quiet clip would be amplified.
+    voice.iter_mut().for_each(|sample| *sample *= 4.0);
+    for noise in Noise::ALL {
+        let noisy = noise.mix(&voice, 5.0, 0);
+        let clip = cut(noisy.clone()).remove(0).samples;
+        let lead = ..len(1.4);
+        let left = activity::energy(&clip[lead]) / activity::energy(&noisy[lead]);
+        assert!((0.05..0.2).contains(&left), "{noise:?}: {left}");
+        // `mix` halves the voice.
+        let in_clip: f32 = clip.iter().zip(&voice).map(|(x, clean)| x * clean).sum();
+        let kept = 2.0 * in_clip / activity::energy(&voice);
+        assert!((0.85..1.05).contains(&kept), "{noise:?}: {kept}");
+    }
+}
+
+#[test]
+fn the_filter_leaves_sound_with_no_noise_as_it_is_at_any_length() {
+    for count in [0, 1, 255, 256, 257, 4000] {
+        let samples = [silence(0.5), noise(1.0, 0.9)[..count].to_vec()].concat();
+        let mut filtered = samples.clone();
+        denoise::denoise(&mut filtered);
+        let is_near = |(a, b): (&f32, &f32)| (a - b).abs() < 1e-4;
+        assert!(filtered.iter().zip(&samples).all(is_near), "{count}");
     }
 }
