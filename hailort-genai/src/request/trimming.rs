@@ -69,20 +69,37 @@ impl<'a> Trimming<'a> {
     /// The numbers of steps at which the dropped messages pass another multiple of `distance` in
     /// size, and then the last step. Messages that are added later move none but that one.
     pub fn marks(&self, distance: usize, size: impl Fn(&Message) -> usize) -> Vec<usize> {
-        let mut sizes = vec![0; self.steps + 1];
-        for (message, step) in self.chat.messages.iter().zip(&self.gone_after) {
-            if let Some(total) = sizes.get_mut(*step) {
-                *total += size(message);
-            }
-        }
         let (mut marks, mut dropped) = (Vec::new(), 0);
-        for (step, size) in sizes.into_iter().enumerate().skip(1) {
+        for (step, size) in self.sizes(size).into_iter().enumerate().skip(1) {
             if (dropped + size) / distance > dropped / distance || step == self.steps {
                 marks.push(step);
             }
             dropped += size;
         }
         marks
+    }
+
+    /// The most steps after which those that are left still exceed this total size, or else none.
+    pub fn steps_that_leave(&self, total: usize, size: impl Fn(&Message) -> usize) -> usize {
+        let mut left = 0;
+        for (step, size) in self.sizes(size).into_iter().enumerate().skip(1).rev() {
+            left += size;
+            if left > total {
+                return step - 1;
+            }
+        }
+        0
+    }
+
+    /// The size of the messages that each step drops, by its number.
+    fn sizes(&self, size: impl Fn(&Message) -> usize) -> Vec<usize> {
+        let mut sizes = vec![0; self.steps + 1];
+        for (message, step) in self.chat.messages.iter().zip(&self.gone_after) {
+            if let Some(total) = sizes.get_mut(*step) {
+                *total += size(message);
+            }
+        }
+        sizes
     }
 
     /// The fewest steps that drop this many messages, or else all of the steps.

@@ -71,3 +71,25 @@ fn a_call_stays_or_goes_with_its_results() {
         chat.push(Message::assistant("Yes"));
     }
 }
+
+#[test]
+fn a_chat_of_many_contexts_keeps_its_latest_turns_whatever_its_text_costs() {
+    let (sim, llm) = llm(QWEN, says("Yes"));
+    // A digit is a token, and so is a long word.
+    for text in ["7".repeat(40), "counterrevolutionaries ".repeat(8)] {
+        for turns in [30, 100, 1000] {
+            let mut chat = Chat::new();
+            for turn in 0..turns {
+                chat.push(Message::user(format!("#{turn} {text}")));
+                chat.push(Message::assistant("OK"));
+            }
+            chat.push(Message::user("And now?"));
+            let fits = llm.count_tokens(&chat).unwrap() <= 1792;
+            let usage = ask(&llm, Request::from(&chat).auto_trim(true)).usage;
+            assert_eq!(usage.dropped_messages == 0, fits, "{turns} of {text}");
+            assert!((220..=1792).contains(&usage.prompt_tokens), "{usage:?}");
+            let kept = last_prompt(&sim).context.matches('#').count();
+            assert_eq!(kept, turns - usage.dropped_messages / 2);
+        }
+    }
+}

@@ -34,7 +34,7 @@ impl Fitter<'_> {
         let for_reply = request.options.max_tokens.unwrap_or(usize::MAX);
         let limit = self.info.context_capacity - for_reply.min(self.room_for_reply());
         let fits = |form| match self.info.check_trimmed(&request) {
-            Ok(()) => Ok((self.count)(&request, form)? <= limit),
+            Ok(()) => Trimmer::new(self, &request, form, limit)?.fits(0),
             // Old turns may hold more pictures than the model takes, which no form changes.
             Err(_) => Ok(true),
         };
@@ -42,8 +42,7 @@ impl Fitter<'_> {
             tools = first_form(tools, fits)?;
         }
         if may_trim {
-            let count = |request: &Request| (self.count)(request, tools);
-            let trimmer = Trimmer::new(&request, self.info, limit, self.frame_tokens, &count);
+            let trimmer = Trimmer::new(self, &request, tools, limit)?;
             if let Some(trimmed) = trimmer.trimmed()? {
                 dropped_messages = request.chat.messages.len() - trimmed.messages.len();
                 request.chat = trimmed;

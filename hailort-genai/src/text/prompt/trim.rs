@@ -1,38 +1,45 @@
 //! Making a chat fit, by dropping its oldest turns.
 
+use super::{Fitter, ToolForm};
 use crate::request::Trimming;
-use crate::{Chat, Message, ModelInfo, Part, Request, Result};
+use crate::{Chat, Message, Part, Request, Result};
 
 /// What a template adds to each message, roughly.
 const TOKENS_PER_MESSAGE: usize = 5;
 
 pub(super) struct Trimmer<'a> {
+    fitter: &'a Fitter<'a>,
     request: &'a Request,
+    tools: ToolForm,
     trimming: Trimming<'a>,
     /// The most tokens that the prompt may take.
     limit: usize,
-    info: &'a ModelInfo,
-    frame_tokens: usize,
-    count: &'a dyn Fn(&Request) -> Result<usize>,
+    /// The chat is known not to fit after fewer steps than this.
+    fewest_steps: usize,
 }
 
 impl<'a> Trimmer<'a> {
-    /// `count` gives the tokens of a request's prompt.
     pub fn new(
+        fitter: &'a Fitter<'a>,
         request: &'a Request,
-        info: &'a ModelInfo,
+        tools: ToolForm,
         limit: usize,
-        frame_tokens: usize,
-        count: &'a dyn Fn(&Request) -> Result<usize>,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        let mut trimmer = Self {
+            fitter,
             request,
+            tools,
             trimming: Trimming::new(&request.chat),
             limit,
-            info,
-            frame_tokens,
-            count,
+            fewest_steps: 0,
+        };
+        // If the end of a long chat is too long by itself, the rest need never be counted.
+        let size = |message: &Message| trimmer.estimate(message);
+        let steps = trimmer.trimming.steps_that_leave(2 * limit, size);
+        if steps > 0 && !trimmer.fits(steps)? {
+            trimmer.fewest_steps = steps + 1;
         }
+        Ok(trimmer)
     }
 
     /// The chat without its oldest turns, or `None` if it keeps them all.
@@ -62,7 +69,7 @@ impl<'a> Trimmer<'a> {
         // The distance between marks must not depend on the last question.
         let mut fixed = self.request.chat.system_and_tools();
         fixed.push(Message::user("?"));
-        let room = limit.saturating_sub((self.count)(&self.request.with_chat(fixed))?);
+        let room = limit.saturating_sub(self.count(&self.request.with_chat(fixed))?);
         let mut distance = room * 2 / 3;
         loop {
             let marks = trimming.marks(distance.max(1), |message| self.estimate(message));
@@ -81,8 +88,8 @@ impl<'a> Trimmer<'a> {
         let of_text = |bytes: usize| bytes * 2 / 7;
         let parts = message.content.iter().map(|part| match part {
             Part::Text(text) => of_text(text.len()),
-            Part::Image(_) => self.frame_tokens,
-            Part::Video(frames) => frames.len().div_ceil(2) * self.frame_tokens,
+            Part::Image(_) => self.fitter.frame_tokens,
+            Part::Video(frames) => frames.len().div_ceil(2) * self.fitter.frame_tokens,
         });
         let calls = message.tool_calls.iter();
         let calls = calls.map(|call| {
@@ -105,16 +112,24 @@ impl<'a> Trimmer<'a> {
         Ok(choices[last])
     }
 
-    fn fits(&self, steps: usize) -> Result<bool> {
-        let trimmed = self.request.with_chat(self.trimming.after(steps));
-        // Old turns may hold more pictures than the model takes.
-        if self.info.check_trimmed(&trimmed).is_err() {
+    /// Whether the chat fits after this many steps.
+    pub fn fits(&self, steps: usize) -> Result<bool> {
+        if steps < self.fewest_steps {
             return Ok(false);
         }
-        Ok((self.count)(&trimmed)? <= self.limit)
+        let trimmed = self.request.with_chat(self.trimming.after(steps));
+        // Old turns may hold more pictures than the model takes.
+        if self.fitter.info.check_trimmed(&trimmed).is_err() {
+            return Ok(false);
+        }
+        Ok(self.count(&trimmed)? <= self.limit)
+    }
+
+    fn count(&self, request: &Request) -> Result<usize> {
+        (self.fitter.count)(request, self.tools)
     }
 
     fn count_after(&self, steps: usize) -> Result<usize> {
-        (self.count)(&self.request.with_chat(self.trimming.after(steps)))
+        self.count(&self.request.with_chat(self.trimming.after(steps)))
     }
 }
