@@ -77,7 +77,11 @@ impl Goal for ForcedCall<'_> {
         }
     }
 
-    fn is_complete(&self, draft: Draft<'_>) -> bool {
+    fn is_complete(&self, draft: Draft<'_>, _: &str) -> bool {
+        // Long arguments are not parsed again for each of their tokens.
+        if !draft.whole.contains('}') {
+            return false;
+        }
         // A call with no tag is known to be one only when no prose follows it.
         let (text, pieces) = self.read(draft, Finish::Length);
         let is_sure = text == draft.whole || text.contains(OPEN_TAG);

@@ -107,7 +107,7 @@ impl Goal for Choice<'_> {
         r#"The answer is ""#.into()
     }
 
-    fn is_complete(&self, draft: Draft<'_>) -> bool {
+    fn is_complete(&self, draft: Draft<'_>, _: &str) -> bool {
         let text = draft.after_thought();
         let longest = self.choices.iter().map(|c| c.len()).max().unwrap_or(0);
         text.len() > 2 * longest + MAX_EXTRA_BYTES || self.find(text, false).is_some()

@@ -20,6 +20,8 @@ mod start;
 #[cfg(feature = "schema")]
 mod value;
 
+use std::cell::Cell;
+
 use crate::text::prompt::{Template, ThoughtTags};
 use crate::{Error, Finish, Reply, Request, Result};
 use attempt::feedback;
@@ -44,8 +46,8 @@ trait Goal {
     /// The text with which the reply is begun.
     fn start(&self) -> String;
 
-    /// Whether more text could not change the verdict.
-    fn is_complete(&self, draft: Draft<'_>) -> bool;
+    /// Whether more text could not change the verdict. `latest` is what the last token added.
+    fn is_complete(&self, draft: Draft<'_>, latest: &str) -> bool;
 
     /// The text or the calls to deliver, or the error to give if this is the last try.
     fn judge(&self, draft: Draft<'_>, finish: Finish) -> Result<Reply>;
@@ -120,7 +122,11 @@ pub(crate) fn answer(
     loop {
         let attempt = make_try(request, &*goal, number, failure.as_ref());
         let start = &attempt.request.options.start;
-        let is_complete = |text: &str| goal.is_complete(Draft::new(text, start));
+        let seen = Cell::new(0);
+        let is_complete = |text: &str| {
+            let latest = text.get(seen.replace(text.len())..).unwrap_or(text);
+            goal.is_complete(Draft::new(text, start), latest)
+        };
         let outcome = attempt.run(model, failure.as_ref(), &is_complete);
         let (error, is_step) = match (outcome, failure) {
             // The reason made the prompt too long, so the answer before it is the last.

@@ -58,8 +58,8 @@ impl Pick {
         self.choice().start()
     }
 
-    pub fn is_complete(&self, draft: Draft<'_>) -> bool {
-        self.choice().is_complete(draft)
+    pub fn is_complete(&self, draft: Draft<'_>, latest: &str) -> bool {
+        self.choice().is_complete(draft, latest)
     }
 
     /// The answer with the value that the model has picked, if it has picked one.

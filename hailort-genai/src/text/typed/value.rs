@@ -126,11 +126,11 @@ impl Goal for JsonValue<'_> {
         !matches!(self.step, Step::Whole)
     }
 
-    fn is_complete(&self, draft: Draft<'_>) -> bool {
+    fn is_complete(&self, draft: Draft<'_>, latest: &str) -> bool {
         match &self.step {
             // A model that is asked for one field may write the whole answer again instead.
-            Step::Pick(pick) if !draft.own.contains('{') => pick.is_complete(draft),
-            _ => self.reader().is_complete(draft),
+            Step::Pick(pick) if !draft.own.contains('{') => pick.is_complete(draft, latest),
+            _ => latest.contains(['}', ']']) && self.reader().is_complete(draft),
         }
     }
 
