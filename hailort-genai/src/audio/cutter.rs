@@ -128,11 +128,9 @@ impl Cutter {
     fn take(&mut self, len: usize) -> Clip {
         let time_of =
             |step: usize| duration_of((self.passed + step) as u64 * STEP_LEN as u64, RATE);
+        let start = time_of(0);
         let last_sound = sounds(&self.steps[..len]).pop();
-        let (start, speech_end) = (
-            time_of(0),
-            time_of(last_sound.map_or(len, |sound| sound.end)),
-        );
+        let speech_end = time_of(last_sound.map_or(len, |sound| sound.end));
         let is_noisy = is_noisy(&self.steps[..len]);
         self.passed += len;
         let steps = self.steps.drain(..len);

@@ -126,7 +126,6 @@ impl Whisper {
             return Ok(());
         }
         let mut raw = self.send(clip, options)?;
-        let mut skipped = None;
         if repair::ran_out_of_tokens(clip, &raw) {
             let loops = raw
                 .last_mut()
@@ -136,15 +135,14 @@ impl Whisper {
                 return self.transcribe_clip(&second, options, outbox, loops);
             }
             tracing::warn!(at = ?clip.start, "Whisper ran out of tokens, so words may be missing");
+        } else if let Some(rest) = repair::take_skipped(clip, &mut raw) {
+            outbox.push(repair::segments(clip, raw));
+            return self.transcribe_clip(&rest, options, outbox, has_looped);
         } else {
-            skipped = repair::skipped_part(clip, &raw);
             self.restore_last_token(clip, &mut raw, options, outbox, MAX_TAIL_RETRIES)?;
         }
         outbox.push(repair::segments(clip, raw));
-        match skipped {
-            Some(rest) => self.transcribe_clip(&rest, options, outbox, has_looped),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     /// The device drops the last token of a clip with several segments: a full stop, or a word. So

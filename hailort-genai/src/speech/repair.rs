@@ -20,6 +20,8 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 const TIME_PER_LETTER: Duration = Duration::from_millis(40);
 /// Speech that goes on this long after the last segment was skipped. A segment's end can be 2 s early.
 const MIN_SKIPPED: Duration = Duration::from_millis(2500);
+/// The rest of a clip starts at least this far on, which limits how often it can be sent.
+const MIN_ADVANCE: Duration = Duration::from_millis(200);
 /// Two texts have the same ending if this many of their last letters match.
 const MIN_OVERLAP: usize = 3;
 
@@ -51,12 +53,17 @@ pub(super) fn drop_invented(clip: &Clip, raw: &mut Vec<RawSegment>) {
     raw.truncate(raw.len() - invented.count());
 }
 
-/// The rest of a clip, if Whisper ended its text long before the speech ended.
-pub(super) fn skipped_part(clip: &Clip, raw: &[RawSegment]) -> Option<Clip> {
-    // The least offset limits how often one clip can be sent.
-    let end = offset(raw.last()?.end).max(LAST_WORDS);
-    clip.tail(end)
-        .filter(|_| clip.speech_after(end) >= MIN_SKIPPED)
+/// The rest of a clip, if Whisper ended its text long before the speech ended. The last of several
+/// segments has lost a token, so it is taken out, and the rest starts where it did.
+pub(super) fn take_skipped(clip: &Clip, raw: &mut Vec<RawSegment>) -> Option<Clip> {
+    let mut from = raw.last()?.end;
+    if clip.speech_after(offset(from)) < MIN_SKIPPED {
+        return None;
+    }
+    if raw.len() > 1 {
+        from = raw.pop()?.start;
+    }
+    clip.tail(offset(from).max(MIN_ADVANCE))
 }
 
 /// Cuts a loop at the end of an unfinished text down to its first round, and tells whether there

@@ -128,6 +128,16 @@ fn speech_that_goes_on_long_after_the_last_segment_is_sent_again() {
 }
 
 #[test]
+fn skipped_speech_after_several_segments_is_written_once() {
+    let early = json!({"segments": [[0, 1, "Okay."], [1, 2, "Chapter six."]]});
+    let (sim, whisper) = whisper(json!([early, {"text": "Chapter six. Of what took place."}]));
+    let text = Segment::join(&segments(&whisper, audio(&[5.5])));
+    assert_eq!(text, "Okay. Chapter six. Of what took place.");
+    let lengths: Vec<_> = sim.clips().iter().map(|clip| clip.samples).collect();
+    assert_eq!(lengths, [88_000, 72_000]);
+}
+
+#[test]
 fn running_out_of_tokens_is_noticed_when_the_speech_starts_late() {
     let words: Vec<_> = (0..40).map(|n| format!("w{n}")).collect();
     let (first, second) = (words[..20].join(" "), words[20..].join(" "));
