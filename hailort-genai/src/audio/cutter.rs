@@ -20,7 +20,7 @@ const LONG_PAUSE: usize = steps(1000);
 /// The sound that is kept after speech, for a soft last consonant.
 const TAIL: usize = steps(400);
 /// Noise is filtered only if it can be heard by itself for this long.
-const MIN_NOISE: usize = steps(200);
+const MIN_NOISE_PAUSE: usize = steps(200);
 /// A clip whose peak is lower is amplified to this peak. Whisper does not level its input.
 const MIN_PEAK: f32 = 0.1;
 /// The device takes samples from -1 up to, but not including, 1.
@@ -150,5 +150,5 @@ impl Cutter {
 /// Whether this is faint speech, with a pause in which to measure the noise.
 fn is_noisy(steps: &[Step]) -> bool {
     let pauses = runs(steps, false);
-    doubt(steps) > 0 && pauses.iter().any(|pause| pause.len() >= MIN_NOISE)
+    doubt(steps) > 0 && pauses.iter().any(|pause| pause.len() >= MIN_NOISE_PAUSE)
 }

@@ -99,17 +99,13 @@ fn the_last_word_of_several_segments_is_not_lost() {
 #[test]
 fn text_after_the_end_of_the_speech_is_dropped_but_a_last_word_is_not() {
     // The speech ends at 3 s, and its clip at 3.4 s. The device loses each script's last token.
-    for (ending, expected) in [
-        (json!([[3, 3.5, "So sorry.."]]), "Lock the door."),
-        (json!([[2.7, 3.5, "Lock the door.."]]), "Lock the door."),
-        (json!([[2.7, 3.5, "Now.."]]), "Lock the door. Now."),
-        (
-            json!([[2.9, 3.2, "All of it.."]]),
-            "Lock the door. All of it.",
-        ),
+    for (start, end, ending, expected) in [
+        (3.0, 3.5, "So sorry..", "Lock the door."),
+        (2.7, 3.5, "Lock the door..", "Lock the door."),
+        (2.7, 3.5, "Now..", "Lock the door. Now."),
+        (2.9, 3.2, "All of it..", "Lock the door. All of it."),
     ] {
-        let mut all = vec![json!([0, ending[0][0], "Lock the door."])];
-        all.extend(ending.as_array().unwrap().clone());
+        let all = json!([[0, start, "Lock the door."], [start, end, ending]]);
         let (_sim, whisper) = whisper(json!([{"segments": all}, {"text": "?"}]));
         let text = Segment::join(&segments(&whisper, audio(&[3.0, 1.0])));
         assert_eq!(text, expected, "{ending}");
